@@ -12,7 +12,7 @@ from typing import Any
 
 from bayesbrief.locations import SETTINGS_FILES
 from bayesbrief.pipeline.stages import MAKER, STAGES, Stage
-from bayesbrief.pipeline.storage import digest, file_digest, json_bytes, read_record, write
+from bayesbrief.pipeline.storage import digest, file_digest, json_bytes, read_record, remembered_digest, write
 from bayesbrief.software import software
 from bayesbrief.spec.faults import Refusal
 from bayesbrief.spec.files import matching
@@ -36,17 +36,18 @@ class Build:
     root: Path
     name: str
     _hashes: dict[Path, str | None] = field(default_factory=dict)
+    _output_hashes: dict[str, str | None] = field(default_factory=dict)
     _reasons: dict[str, str | None] = field(default_factory=dict)
 
-    @property
+    @cached_property
     def folder(self) -> Path:
         return self.root / "config" / self.name
 
-    @property
+    @cached_property
     def results(self) -> Path:
         return self.root / "results" / self.name
 
-    @property
+    @cached_property
     def scratch(self) -> Path:
         return self.root / SCRATCH / self.name
 
@@ -63,6 +64,12 @@ class Build:
         if path not in self._hashes:
             self._hashes[path] = file_digest(path)
         return self._hashes[path]
+
+    def output_hash(self, name: str) -> str | None:
+        """Outputs are most of the bytes, so unlike the user's files they are read again only after a write."""
+        if name not in self._output_hashes:
+            self._output_hashes[name] = remembered_digest(self.results / name)
+        return self._output_hashes[name]
 
     @cached_property
     def outline(self) -> dict[str, Any]:
@@ -114,7 +121,7 @@ class Build:
         names = [name for pattern in patterns for name in matching(self.folder, pattern)]
         return {
             "files": {name: self.hash(self.folder / name) for name in names},
-            "artifacts": {name: self.hash(self.results / name) for name in stage.needs},
+            "artifacts": {name: self.output_hash(name) for name in stage.needs},
         }
 
     def receipt(self, stage: Stage) -> dict[str, Any]:
@@ -138,7 +145,7 @@ class Build:
             return "an input changed"
         if receipt.get("software") != software(stage.code):
             return "the software changed"
-        changed = next((name for name, known in outputs.items() if self.hash(self.results / name) != known), None)
+        changed = next((name for name, known in outputs.items() if self.output_hash(name) != known), None)
         return changed and f"{changed} was changed or removed"
 
 

@@ -4,6 +4,8 @@ Snakemake orders and runs the jobs; the receipts decide which are needed. All in
 `ancient`, so their times count for nothing. A stale stage's are not, and among them is a stamp that is rewritten.
 """
 
+import atexit
+import gc
 import os
 import sys
 import threading
@@ -27,6 +29,10 @@ from bayesbrief.spec.faults import Refusal
 
 class Schedule:
     def __init__(self, workflow: Any) -> None:
+        # Snakemake's objects last as long as the run. Searching them for garbage would take a fifth of a short one.
+        gc.freeze()
+        gc.set_threshold(100_000)
+        atexit.register(gc.freeze)
         self.workflow = workflow
         self.root, self.started = Path(), time.time()
         self.builds = {name: Build(self.root, name) for name in study_names(self.root)}
@@ -104,11 +110,11 @@ class Schedule:
             sys.exit(f"There is no config/{study}/study.yaml. The studies are: {', '.join(self.builds)}.")
         if stage.internal and not build.has_decision:
             sys.exit(f"{build.folder}/decision.yaml does not exist, and everything under internal/ needs it.")
+        if self._building and self.workflow.local_exec and build.why_stale(stage):
+            warm.start()
         settings = self.workflow.execution_settings
         if self.workflow.is_main_process and not (settings and settings.keep_going) and build.outline["faults"]:
             self._refuse()
-        if self._building and self.workflow.local_exec and build.why_stale(stage):
-            warm.start()
         files = [(build.results / need).as_posix() for need in stage.needs]
         stamp = self._stamps[study, stage.name].as_posix()
         # Below a job that will run, Snakemake looks at no time stamp and follows no input that is `ancient`.

@@ -3,8 +3,13 @@
 import hashlib
 import json
 import os
+import time
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
+
+_SETTLED_NS = 3_000_000_000
+"""A second write within a tick of the file system's clock can leave the same fingerprint. No tick is this long."""
 
 
 def json_bytes(tree: Any) -> bytes:
@@ -40,6 +45,17 @@ def fingerprint(path: Path) -> tuple[int, ...] | None:
     except OSError:
         return None
     return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def remembered_digest(path: Path) -> str | None:
+    """As `file_digest`, but this process reads a file only once while its fingerprint stays the same."""
+    known = fingerprint(path)
+    return _digest_at(path, known) if known and time.time_ns() - known[-1] > _SETTLED_NS else file_digest(path)
+
+
+@lru_cache(maxsize=20_000)
+def _digest_at(path: Path, _fingerprint: tuple[int, ...]) -> str | None:
+    return file_digest(path)
 
 
 def write(path: Path, content: bytes, durable: bool = False) -> None:

@@ -25,8 +25,10 @@ from pathlib import Path
 from bayesbrief.pipeline.job_command import ADDRESS, NAME_BYTES
 from bayesbrief.pipeline.stages import STAGES
 
-_IMPORTED_LATE = {"report.pdf": ("weasyprint",), "report.html": ("ziamath",)}
+_IMPORTED_LATE = {"analyses.priors": ("scipy.optimize",), "report.pdf": ("weasyprint",), "report.html": ("ziamath",)}
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**26)}
+"""Or the C library hands each freed array back to the system, and the next one pays for fresh pages."""
 
 
 @cache
@@ -46,7 +48,7 @@ def start() -> None:
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             pass_fds=[listener.fileno()],
-            env=os.environ | _ONE_THREAD,
+            env=os.environ | _ONE_THREAD | _KEEP_MEMORY,
         )
         atexit.register(process.communicate)
         os.environ[ADDRESS] = str(address)
@@ -55,6 +57,7 @@ def start() -> None:
 def _warm_up() -> None:
     from bayesbrief.software import LIBRARIES, software
 
+    gc.disable()  # What is imported stays, so looking for garbage among it is lost time.
     # The digests come first, so that code which is edited meanwhile is never recorded as the code that ran.
     software(tuple(LIBRARIES))
     for module in ("bayesbrief.pipeline.job", "bayesbrief.pipeline.execution", "scipy.special", "jinja2"):
@@ -101,6 +104,7 @@ def _work(connection: socket.socket) -> None:
         os.dup2(descriptor, target)
     arguments, environment = json.loads(connection.makefile("rb").readline())
     os.environ.update(environment)
+    gc.enable()
     done = threading.Event()
 
     def end_with_the_command() -> None:

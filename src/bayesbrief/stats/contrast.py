@@ -15,7 +15,7 @@ from bayesbrief.stats.quadrature import hermite, panels
 from bayesbrief.stats.thinning import thinned
 
 _BELL_SHAPED = 20.0
-"""From this shape on, a beta is so nearly normal on the logit scale that 24 Hermite nodes give about 1e-8."""
+"""From this shape on, a beta is so nearly normal on the logit scale that 24 Hermite nodes err by 2e-7 at most."""
 _BEND = floats([-9, -5, -2.5, -1, 0, 1, 2.5, 5, 9])
 _CHUNK = 2000
 _MOST_PAIRS = 5000

@@ -105,14 +105,27 @@ class Lattice(ABC):
 
     def carried(self, look: int, values: Array, earlier: Array, totals: Array) -> Array:
         """The expectation of `values`, one row for each total at the look before, given each total at this look."""
-        share, result = self.sizes[look - 1] / self.sizes[look], np.empty((totals.size, values.shape[1]))
+        share, result = self.sizes[look - 1] / self.sizes[look], np.zeros((totals.size, values.shape[1]))
         for start in range(0, totals.size, _BLOCK):
             block = totals[start : start + _BLOCK]
             reach = margin(share * (1 - share) * self.moments(look, self.estimate(look, block))[1].max())
             rows = slice(*np.searchsorted(earlier, [share * block[0] - reach, share * block[-1] + reach]))
             bridge = np.exp(np.maximum(self.log_bridge(look, block[:, None], earlier[rows]), -100))
-            result[start : start + _BLOCK] = bridge @ values[rows]
+            columns = _occupied(values[rows])
+            result[start : start + _BLOCK, columns] = bridge @ values[rows, columns]
         return result
+
+
+def _occupied(values: Array) -> slice:
+    """The columns outside which all is zero. The trials that go on past a look lie in a narrow band of its totals."""
+    used = np.flatnonzero(values.any(axis=0))
+    return slice(used[0], used[-1] + 1) if used.size else slice(0, 0)
+
+
+def banded_product(band: Array, right: Array) -> Array:
+    """`band @ right`, without the work for the zeros on either side of the band."""
+    blocks = [band[start : start + _BLOCK] for start in range(0, len(band), _BLOCK)]
+    return np.concatenate([block[:, (used := _occupied(block))] @ right[used] for block in blocks])
 
 
 @lru_cache(maxsize=64)

@@ -19,7 +19,7 @@ from bayesbrief.endpoints.trial import ARMS, Belief
 from bayesbrief.spec.faults import Refusal
 from bayesbrief.stats.arrays import Array, floats
 from bayesbrief.stats.families import Beta
-from bayesbrief.stats.lattice import margin
+from bayesbrief.stats.lattice import banded_product, margin
 from bayesbrief.stats.mixture import Mixture
 from bayesbrief.stats.stencil import REACH, interpolated
 from bayesbrief.study.criteria import Criterion, Prospect
@@ -198,7 +198,7 @@ class Protocol:
             across = future.control_chances(at.look, control, at.columns)
             down = future.treatment.chances(at.look, treated, at.rows)
             for reason, share in at.stops.items():
-                result[at.look, reason] = np.linalg.multi_dot([across, share.T, down.T])
+                result[at.look, reason] = (down @ banded_product(share, across.T)).T
         return floats(np.clip(result, 0, 1))
 
     def expected_size(self, outcomes: Array) -> Array:
