@@ -4,9 +4,10 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from harness import BAYESBRIEF, ROOT, Row, snakemake_time, wall_time
+from harness import BAYESBRIEF, ROOT, Row, in_snakemakes, wall_time
 
 COMMANDS = (
     "trace cardioshield /priors/base/posterior/p_benefit",
@@ -23,4 +24,6 @@ def rows() -> Iterator[Row]:
         shutil.copytree(ROOT / "config/cardioshield", project / "config/cardioshield")
         subprocess.run([BAYESBRIEF, "run"], cwd=project, check=True, capture_output=True)
         for command in COMMANDS:
-            yield Row(f"`{command}`", wall_time([BAYESBRIEF, *command.split()], project, 2) / snakemake_time(), "S")
+            yield Row(
+                f"`{command}`", in_snakemakes(partial(wall_time, [BAYESBRIEF, *command.split()], project), 2), "S"
+            )

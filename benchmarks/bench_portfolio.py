@@ -4,10 +4,11 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from bench_pipeline import RUN
-from harness import ROOT, Row, snakemake_time, wall_time
+from harness import ROOT, Row, in_snakemakes, wall_time
 
 
 def portfolio(folder: Path, size: int) -> Path:
@@ -30,10 +31,10 @@ def finished_fifty(folder: Path) -> Path:
 
 def rows() -> Iterator[Row]:
     with tempfile.TemporaryDirectory() as scratch:
-        few, many = (wall_time([*RUN, "numbers"], portfolio(Path(scratch, str(size)), size), 1) for size in (5, 50))
+        few, many = (wall_time([*RUN, "numbers"], portfolio(Path(scratch, str(size)), size)) for size in (5, 50))
         yield Row("`numbers` for fifty studies from cold, against five", many / few, "×", 10)
         fifty = finished_fifty(Path(scratch, "finished"))
-        yield Row("Fifty finished studies with nothing to do", wall_time(RUN, fifty) / snakemake_time(), "S", 3)
+        yield Row("Fifty finished studies with nothing to do", in_snakemakes(partial(wall_time, RUN, fifty)), "S", 3)
         logs = {log: log.stat().st_mtime_ns for log in fifty.glob("results/*/logs/*.log")}
         changed = fifty / "config/study07/study.yaml"
         changed.write_text(changed.read_text(encoding="utf-8").replace("weight: 0.5", "weight: 0.4"), encoding="utf-8")

@@ -4,9 +4,10 @@ import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from harness import BAYESBRIEF, ROOT, Row, snakemake_time, wall_time
+from harness import BAYESBRIEF, ROOT, Row, in_snakemakes, wall_time
 
 from bayesbrief.audit.archive import Chain
 
@@ -18,7 +19,7 @@ def rows() -> Iterator[Row]:
         root = Path(scratch)
         shutil.copytree(ROOT / "config/colchicine", root / "config/colchicine")
         subprocess.run(UPDATE, cwd=root, check=True, capture_output=True)
-        yield Row("`update` with nothing to issue", wall_time(UPDATE, root, 5) / snakemake_time(), "S", 1.5)
+        yield Row("`update` with nothing to issue", in_snakemakes(partial(wall_time, UPDATE, root), 5), "S", 1.5)
         chain = Chain(root, "colchicine")
         [first] = chain.versions()
         files = {name: (first.folder / name).read_bytes() for name in first.record["files"]}
@@ -26,4 +27,4 @@ def rows() -> Iterator[Row]:
         facts = {key: value for key, value in first.record.items() if key not in ("number", "previous")}
         for _ in range(49):
             chain.append(facts, files)
-        yield Row("The same `update`, checking fifty versions", wall_time(UPDATE, root) / snakemake_time(), "S")
+        yield Row("The same `update`, checking fifty versions", in_snakemakes(partial(wall_time, UPDATE, root)), "S")

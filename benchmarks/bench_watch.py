@@ -6,9 +6,10 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
-from harness import BAYESBRIEF, ROOT, Row, snakemake_time
+from harness import BAYESBRIEF, ROOT, Row, in_snakemakes
 
 
 def rows() -> Iterator[Row]:
@@ -19,10 +20,10 @@ def rows() -> Iterator[Row]:
                 try:
                     assert watcher.stdout
                     next(line for line in watcher.stdout if line.startswith("Watching"))
-                    least = min(_rebuild_time(study, watcher.stdout) for _ in range(3))
+                    wait = in_snakemakes(partial(_rebuild_time, study, watcher.stdout), 5)
                 finally:
                     watcher.terminate()
-        yield Row(f"`watch`: from saving a prior of {name} to its HTML", least / snakemake_time(), "S", 5)
+        yield Row(f"`watch`: from saving a prior of {name} to its HTML", wait, "S", 5)
 
 
 def _rebuild_time(study: Path, said: Iterator[str]) -> float:

@@ -1,9 +1,11 @@
 """What the benchmarks share: the two yardsticks, and a row of the table."""
 
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
@@ -26,26 +28,13 @@ class Row:
 
 def cpu_time(job: Callable[[], object], repeats: int = 5) -> float:
     """The least of several runs: other load on the machine only ever adds time."""
-    return _least(job, repeats, time.process_time)
+    return min(timeit.repeat(job, "gc.enable()", time.process_time, repeats, number=1))
 
 
-def wall_time(command: list[str], folder: Path, repeats: int = 3, before: Callable[[], object] = lambda: None) -> float:
-    times = []
-    for _ in range(repeats):
-        before()
-        times.append(
-            _least(lambda: subprocess.run(command, cwd=folder, check=True, capture_output=True), 1, time.perf_counter)
-        )
-    return min(times)
-
-
-def _least(job: Callable[[], object], repeats: int, clock: Callable[[], float]) -> float:
-    times = []
-    for _ in range(repeats):
-        start = clock()
-        job()
-        times.append(clock() - start)
-    return min(times)
+def wall_time(command: list[str], folder: Path) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, cwd=folder, check=True, capture_output=True)
+    return time.perf_counter() - start
 
 
 @cache
@@ -57,9 +46,17 @@ def sampling_time() -> float:
     )
 
 
-@cache
+def in_snakemakes(timed: Callable[[], float], repeats: int = 3) -> float:
+    """A wall time in S. A shared machine's pace drifts, so S is taken anew on both sides of each run."""
+    units, times = [snakemake_time()], []
+    for _ in range(repeats):
+        times.append(timed())
+        units.append(snakemake_time())
+    return statistics.median(times) / statistics.median(units)
+
+
 def snakemake_time() -> float:
     """S: the wall time of Snakemake on an empty workflow."""
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "Snakefile").touch()  # With even one idle rule, Snakemake waits a second before it exits.
-        return wall_time([sys.executable, "-m", "snakemake", "--cores", "4"], Path(folder), repeats=5)
+        return wall_time([sys.executable, "-m", "snakemake", "--cores", "4"], Path(folder))

@@ -21,8 +21,7 @@ def main(names: list[str]) -> None:
             verdict = "" if row.target is None else "met" if row.measured <= row.target else "MISSED"
             print(f"| {row.job} | {row.measured:.3g} {row.unit} | {target} | {verdict} |", flush=True)
     print(f"\nB = {harness.sampling_time():.3f} s of CPU time.")
-    if harness.snakemake_time.cache_info().currsize:
-        print(f"S = {harness.snakemake_time():.2f} s of wall time.")
+    print(f"S = {harness.snakemake_time():.2f} s of wall time.")
 
 
 if __name__ == "__main__":
