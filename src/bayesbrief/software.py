@@ -24,7 +24,6 @@ LIBRARIES = {
         "matplotlib",
         "jinja2",
         "markdown-it-py",
-        "ziamath",
         "weasyprint",
         "fonttools",
         "pikepdf",

@@ -8,16 +8,15 @@ from itertools import pairwise
 import pikepdf
 import pytest
 from documents import contents_of, font_of, html_of, logo_of, pdf_of, sections
-from jinja2 import Environment, nodes
 from matplotlib.colors import to_rgb
 from pikepdf import Dictionary, Name
 from pypdf import PdfReader
 
-from bayesbrief.locations import TEMPLATES
 from bayesbrief.pipeline.stages import MAKER
+from bayesbrief.report.equations import equation
 from bayesbrief.report.figures.canvas import REGIONS, canvas, house_style, to_svg
 from bayesbrief.report.fonts import faces
-from bayesbrief.report.images import BODY_POINTS, equation, svg_address
+from bayesbrief.report.images import svg_address
 from bayesbrief.report.pdf_rules import breaches
 from bayesbrief.report.typesetter import typeset
 from bayesbrief.spec.faults import Refusal
@@ -143,16 +142,10 @@ def test_a_long_name_breaks_within_a_table_and_is_still_one_word():
     assert name in re.sub(r"[\s\u200b]", "", text_of(pdf_of(f"<table><tr><td>{name}<td>0.5</table>")))
 
 
-def test_no_equation_is_so_wide_that_it_would_shrink():
-    calls = [
-        call.args[0].as_const()
-        for path in TEMPLATES.rglob("*.html")
-        for call in Environment().parse(path.read_text()).find_all(nodes.Call)
-        if getattr(call.node, "name", "") == "equation" and isinstance(call.args[0], nodes.Const)
-    ]
-    widths = {latex: float(re.search(r"width: ([\d.]+)em", equation(latex, ""))[1]) * BODY_POINTS for latex in calls}
-    assert len(widths) > 5
-    assert {latex: width for latex, width in widths.items() if width > 6.5 * 72} == {}
+def test_an_equation_can_be_searched():
+    markup = equation("σ = |δ_E − δ_S| / Φ^{−1}(1 − γ) < log x")
+    assert "<i>δ</i><sub><i>E</i></sub>" in markup and "Φ<sup>−1</sup>" in markup and "&lt; log <i>x</i>" in markup
+    assert "".join(text_of(pdf_of(markup, "sub, sup { font-size: 9pt }")).split()).startswith("σ=|δE−δS|/Φ−1(1−γ)<logx")
 
 
 def test_the_regions_survive_greyscale():

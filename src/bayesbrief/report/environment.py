@@ -11,8 +11,9 @@ from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
 from bayesbrief.locations import TEMPLATES
+from bayesbrief.report.equations import equation
 from bayesbrief.report.formats import FORMATS, probability_style, shortened
-from bayesbrief.report.images import equation, svg_address
+from bayesbrief.report.images import svg_address
 from bayesbrief.report.markdown import Markdown
 from bayesbrief.report.outline import Outline
 from bayesbrief.report.trace.trail import Trail

@@ -1,18 +1,10 @@
-"""Figures, equations and the logo as `data:` addresses, so that a document is one file."""
+"""Figures and the logo as `data:` addresses, so that a document is one file."""
 
 import base64
 import io
-from functools import cache
 from pathlib import Path
 
-from markupsafe import Markup
-
-from bayesbrief.report.fonts import SMALLEST
-
 BODY_POINTS = 10.5
-_EQUATION_POINTS = 11
-_DRAWN_POINTS = 24
-"""Ziamath measures its smallest size against this one, whatever size it is asked for."""
 _LOGO_PIXELS = (1200, 300)
 
 
@@ -30,18 +22,3 @@ def logo_address(path: Path) -> str:
     output = io.BytesIO()
     Image.alpha_composite(Image.new("RGBA", logo.size, "white"), logo).convert("RGB").save(output, "PNG")
     return "data:image/png;base64," + base64.b64encode(output.getvalue()).decode()
-
-
-@cache
-def equation(latex: str, spoken: str) -> Markup:
-    """A displayed equation. `spoken` is its text for those who cannot see it."""
-    import ziamath
-
-    ziamath.config.svg2 = False
-    ziamath.config.precision = 2
-    ziamath.config.minsizefraction = SMALLEST / _EQUATION_POINTS
-    drawing = ziamath.Latex(latex, size=_DRAWN_POINTS)
-    image = Markup('<p class="equation"><img src="{}" alt="{}" style="width: {:.2f}em"></p>')
-    return image.format(
-        svg_address(drawing.svg()), spoken, drawing.getsize()[0] / _DRAWN_POINTS * _EQUATION_POINTS / BODY_POINTS
-    )
