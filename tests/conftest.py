@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -11,6 +12,7 @@ settings.load_profile("seeded")
 # Hypothesis also tries the constants of any loaded module, which would make a test's cases depend on the tests before.
 providers._get_local_constants = lambda: providers._local_constants
 
+gc.set_threshold(100_000)  # As in the pipeline's jobs. The default spends a tenth of a document on collecting.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Tests run side by side, as the pipeline's jobs do.
 
 

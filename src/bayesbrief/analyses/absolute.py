@@ -1,5 +1,9 @@
 """A posterior in absolute terms: the difference in risk, and the number needed to treat."""
 
+import math
+
+import numpy as np
+
 from bayesbrief.analyses.summary import QUANTILES
 from bayesbrief.endpoints.endpoint import Endpoint
 from bayesbrief.endpoints.trial import Posterior, Trial
@@ -29,9 +33,11 @@ def absolute_terms(posterior: Posterior, trial: Trial, endpoint: Endpoint) -> Tr
         return None
     difference = dict(zip(QUANTILES, differences.tolist(), strict=True))
 
+    places = min(max(-math.floor(math.log10(100 * max(np.ptp(differences), 1e-12))), 0) + 1, 6)
+
     def needed(change: float) -> Tree:
-        # A difference within the error of the quadrature has neither a sign nor a reciprocal.
-        if abs(change) < 1e-9:
+        # A difference that prints as zero has neither a sign nor a reciprocal worth stating.
+        if abs(100 * change) < 0.5 * 10**-places:
             return {"patients": None, "to": None}
         return {"patients": 1 / abs(change), "to": "benefit" if endpoint.is_better(change, 0) else "harm"}
 
@@ -39,5 +45,6 @@ def absolute_terms(posterior: Posterior, trial: Trial, endpoint: Endpoint) -> Tr
     return {
         "control_risk": control_risk,
         "difference": difference,
+        "format": f"points:{places}",
         "needed": {"median": needed(difference["median"]), "best": needed(best), "worst": needed(worst)},
     }

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from bayesbrief.analyses.case import Case
-from bayesbrief.analyses.grids import headline_criterion, probability_map
+from bayesbrief.analyses.grids import deciding_criterion, probability_map
 from bayesbrief.endpoints.measure import Measure
 from bayesbrief.endpoints.trial import Belief
 from bayesbrief.spec.model import Tree
@@ -44,7 +44,7 @@ def centre_and_strength(case: Case) -> Tree:
         "stated": {"x": float(measure.to_natural(centre)), "y": 1.0} if stated else None,
         "x": measure.to_natural(centres).tolist(),
         "y": strengths.tolist(),
-        **probability_map(case, beliefs, headline_criterion(study)),
+        **probability_map(case, beliefs, deciding_criterion(case, study.primary)),
     }
 
 

@@ -8,15 +8,16 @@ from bayesbrief.analyses.sweep import Sweep
 from bayesbrief.endpoints.trial import Belief
 from bayesbrief.spec.model import Tree
 from bayesbrief.stats.arrays import Array, floats
+from bayesbrief.stats.crossing import probit
 from bayesbrief.study.criteria import Criterion
-from bayesbrief.study.plan import Study
 from bayesbrief.study.sensitivity import Axis, Grid
 
 
-def headline_criterion(study: Study) -> Criterion | None:
-    """The success criterion to show where only one can be: the strictest at the benefit threshold, or the first."""
-    at_benefit = [each for each in study.success if each.beyond == study.endpoint.thresholds.benefit]
-    return max(at_benefit or study.success[:1], key=lambda each: each.probability, default=None)
+def deciding_criterion(case: Case, prior: str) -> Criterion | None:
+    """The success criterion to show where only one can be: that which this prior meets least, or misses most."""
+    assessed = case.results_of("posterior.json")["priors"][prior]["criteria"]["success"]
+    margins = [float(probit(each["value"]) - probit(each["probability"])) for each in assessed]
+    return case.study.success[int(np.argmin(margins))] if margins else None
 
 
 def probability_map(case: Case, beliefs: Belief, criterion: Criterion | None) -> Tree:
@@ -55,5 +56,5 @@ def grid(case: Case, sweep: Sweep, asked: Grid) -> Tree:
         "stated": stated if on_map else None,
         "x": x.tolist(),
         "y": y.tolist(),
-        **probability_map(case, beliefs, asked.criterion or headline_criterion(case.study)),
+        **probability_map(case, beliefs, asked.criterion or deciding_criterion(case, asked.prior)),
     }

@@ -17,6 +17,10 @@ def run(case: Case) -> Artifacts:
     for name, prior in priors.items():
         if prior["verdict"]:
             by_verdict.setdefault(prior["verdict"], []).append(name)
+    findings = [finding("conclusion-depends-on-prior")] if len(by_verdict) > 1 else []
+    alone = case.results_of("posterior.json")["trials"][case.evidence.current.name]
+    if alone["verdict"] != priors[case.study.primary]["verdict"]:
+        findings.append(finding("verdict-differs-from-data"))
     require_usable_ranges(case.study, case.evidence)
     sweeps = {name: Sweep(prior, case.evidence) for name, prior in case.study.priors.items()}
     tipping = requested(case, sweeps)
@@ -33,7 +37,7 @@ def run(case: Case) -> Artifacts:
             "outcomes": other_outcomes(case),
         },
         "timeline": timeline(case),
-        "findings": [finding("conclusion-depends-on-prior")] if len(by_verdict) > 1 else [],
+        "findings": findings,
     }
     return {"sensitivity.json": {"results": results}}
 

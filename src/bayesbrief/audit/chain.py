@@ -6,6 +6,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
+from bayesbrief.audit.page import aligned
 from bayesbrief.pipeline.project import Build
 from bayesbrief.pipeline.stages import MAKER
 from bayesbrief.pipeline.storage import read_record
@@ -81,7 +82,7 @@ def _lines(build: Build, tracer: Tracer, addresses: list[str]) -> Iterator[str]:
         yield textwrap.fill(f"{text} [{artifact}]", _WIDTH, initial_indent=f"{number:3}. ", subsequent_indent=" " * 5)
     if addresses:
         yield "\nArtifacts"
-        yield from _aligned([_artifact(build, name) for name in _artifacts(tracer, trace, addresses)])
+        yield from _indented([_artifact(build, name) for name in _artifacts(tracer, trace, addresses)])
     if not trace.exact:
         yield "\nIt rests on no more than these inputs, and perhaps on fewer."
     files = {each.file for each in (*trace.cells, *trace.keys)} & {"study.yaml", "decision.yaml"}
@@ -89,7 +90,7 @@ def _lines(build: Build, tracer: Tracer, addresses: list[str]) -> Iterator[str]:
     for title, inputs in (("Evidence", trace.cells), ("Plan", trace.keys)):
         if inputs:
             yield f"\n{title}"
-            yield from _aligned([_input(build, each, documents) for each in inputs])
+            yield from _indented([_input(build, each, documents) for each in inputs])
 
 
 def _artifacts(tracer: Tracer, trace: Trace, addresses: list[str]) -> list[str]:
@@ -116,7 +117,5 @@ def _input(build: Build, each: Input, documents: dict[str, YamlFile]) -> tuple[s
     return place, f"{each.name} = {each.value}" if each.value else each.name
 
 
-def _aligned(rows: list[tuple[str, ...]]) -> Iterator[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        yield "  " + "  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip()
+def _indented(rows: list[tuple[str, ...]]) -> Iterator[str]:
+    return (f"  {line}" for line in aligned(rows))

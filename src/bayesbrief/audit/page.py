@@ -1,33 +1,25 @@
 """An account of changes, as a page and as text for the terminal."""
 
 import re
-
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from collections.abc import Sequence
 
 from bayesbrief.audit.account import Account
-from bayesbrief.locations import TEMPLATES
+from bayesbrief.report.jinja import templates
 from bayesbrief.spec.model import Tree
 
 
 def as_page(account: Account, changes: Tree, record: Tree) -> bytes:
-    jinja = Environment(
-        loader=FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    return jinja.get_template("changes.html").render(account=account, changes=changes, record=record).encode()
+    return templates().get_template("changes.html").render(account=account, changes=changes, record=record).encode()
 
 
 def as_text(account: Account) -> str:
-    lines = [account.title, "", *account.lead, "", *_aligned(account.table)]
+    lines = [account.title, "", *account.lead, "", *aligned(account.table)]
     for heading, entries in account.sections.items():
         lines += ["", heading, *(f"  {entry}" for entry in entries)]
     return "\n".join(map(one_line, lines))
 
 
-def _aligned(table: list[list[str]]) -> list[str]:
+def aligned(table: Sequence[Sequence[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*table, strict=True)]
     return ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
 

@@ -92,11 +92,11 @@ class BinaryMeasure(Measure):
         if self.is_ratio and treatment.eventless and control.eventless:
             return None
         events, sizes = floats([treatment.events, control.events]), floats([treatment.n, control.n])
-        if np.any((events == 0) | (events == sizes)):
+        if corrected := bool(np.any((events == 0) | (events == sizes))):
             events, sizes = events + 0.5, sizes + 1
         z = logit(events / sizes)
         variances = self.link.slope(z) ** 2 * (1 / events + 1 / (sizes - events))
-        return Estimate(float(self.link.effect(z[0], z[1])), float(np.sqrt(variances.sum())))
+        return Estimate(float(self.link.effect(z[0], z[1])), float(np.sqrt(variances.sum())), corrected)
 
     def p_value(self, treatment: BinaryArm, control: BinaryArm) -> float | None:
         pooled = (treatment.events + control.events) / (treatment.n + control.n)

@@ -12,6 +12,8 @@ from bayesbrief.stats.families import Gamma
 from bayesbrief.stats.likelihoods import Likelihood, TwoPoisson
 from bayesbrief.stats.mixture import Mixture
 
+EXPOSURE = "units of exposure"
+
 
 @dataclass(frozen=True)
 class CountArm(Arm):
@@ -19,7 +21,7 @@ class CountArm(Arm):
     exposure: float
     family = Gamma
     parameter = "event rate"
-    unit = "units of exposure"
+    unit = EXPOSURE
     outcome = "events"
 
     @property
@@ -77,9 +79,10 @@ class RateRatio(Measure):
     def estimate(self, treatment: CountArm, control: CountArm) -> Estimate | None:
         if treatment.eventless and control.eventless:
             return None
-        events = floats([treatment.events, control.events]) + (0.5 if treatment.eventless or control.eventless else 0)
+        corrected = treatment.eventless or control.eventless
+        events = floats([treatment.events, control.events]) + (0.5 if corrected else 0)
         rates = events / [treatment.exposure, control.exposure]
-        return Estimate(float(np.log(rates[0] / rates[1])), float(np.sqrt(np.sum(1 / events))))
+        return Estimate(float(np.log(rates[0] / rates[1])), float(np.sqrt(np.sum(1 / events))), corrected)
 
     def p_value(self, treatment: CountArm, control: CountArm) -> float | None:
         pooled = (treatment.events + control.events) / (treatment.exposure + control.exposure)

@@ -20,6 +20,8 @@ class Estimate:
 
     value: float
     se: float
+    corrected: bool = False
+    """Whether a half was added to each count, because one was zero."""
 
 
 @dataclass(frozen=True)

@@ -7,22 +7,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-from bayesbrief.locations import TEMPLATES
 from bayesbrief.pipeline.project import Build
 from bayesbrief.pipeline.stages import MAKER
 from bayesbrief.pipeline.storage import digest, file_digest, read_record, write
+from bayesbrief.report.jinja import templates
 
 INDEX = Path("results/index.html")
 _DOCUMENTS = {"briefing.html": "Briefing", "briefing.pdf": "PDF", "briefing.docx": "Word", "results.json": "Numbers"}
 
 
 def post_index(root: Path, builds: Iterable[Build]) -> None:
-    jinja = Environment(
-        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    page = jinja.get_template("index.html").render(studies=list(map(_entry, builds))).encode()
+    page = templates().get_template("index.html").render(studies=list(map(_entry, builds))).encode()
     if file_digest(root / INDEX) != digest(page):
         write(root / INDEX, page)
 

@@ -5,15 +5,14 @@ from functools import partial
 from typing import Any
 from unicodedata import normalize
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
+from jinja2 import Environment
 from jinja2.ext import Extension
-from jinja2.sandbox import SandboxedEnvironment
 from markupsafe import Markup
 
-from bayesbrief.locations import TEMPLATES
 from bayesbrief.report.equations import equation
-from bayesbrief.report.formats import FORMATS, probability_style, shortened
+from bayesbrief.report.formats import FORMATS, probability_style, shortened, style_alike, style_apart
 from bayesbrief.report.images import svg_address
+from bayesbrief.report.jinja import templates
 from bayesbrief.report.markdown import Markdown
 from bayesbrief.report.outline import Outline
 from bayesbrief.report.trace.trail import Trail
@@ -52,19 +51,16 @@ def _alphabetical(items: Markup) -> Markup:
 
 def environment(results: Tree, decision: Tree | None = None, figures: Tree | None = None) -> Environment:
     """Templates see the results as `r` and the macros as `m`. Only the memo's see the decision, as `d`."""
-    jinja = SandboxedEnvironment(
-        loader=FileSystemLoader(TEMPLATES),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        extensions=[_KeepSpaces],
-    )
+    jinja = templates(extensions=[_KeepSpaces])
     r, outline = root("results.json", results), Outline()
     jinja.filters |= {name: partial(_styled, name) for name in FORMATS}
     jinja.filters |= {
         "effect": lambda value, endpoint=r["endpoint"]: number(value, raw(endpoint["format"])),
+        "styled": lambda value, style: number(value, raw(style)),
         "against": lambda value, limit: number(value, probability_style(raw(value), raw(limit))),
+        "apart": lambda value, other, style: number(value, style_apart(raw(value), raw(other), raw(style))),
+        "alike": lambda values: [number(each, style_alike(list(map(raw, values)))) for each in values],
+        "sentence": lambda phrase: Markup(phrase[:1].upper()) + phrase[1:],
         "markdown": Markdown(jinja, r),
         "listing": _listing,
         "alphabetical": _alphabetical,

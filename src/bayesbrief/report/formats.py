@@ -1,4 +1,7 @@
-"""The one place where a number becomes text. A format is a name with optional digits, such as `probability:4`."""
+"""The one place where a number becomes text. A format is a name with optional digits, such as `probability:4`.
+
+`verify` checks stored documents against these, so a released format never changes what it prints. Add another.
+"""
 
 from collections.abc import Callable
 from decimal import ROUND_HALF_UP, Context, Decimal
@@ -82,7 +85,7 @@ FORMATS: dict[str, Callable[..., str]] = {
     "needed": lambda value: _significant(_rounded(value, 2) if value >= 1000 else value, 2),
     "given": lambda value: _given(value) if value else "0",
     "given_percent": lambda value: f"{_given(100 * value)}%",
-    "points": lambda value: _significant(100 * value, 2),
+    "points": lambda value, places=1: _fixed(100 * value, places),
     "bound": lambda value: _scientific(value) if value >= Decimal("1e-12") else "<1E-12",
     "money": _money,
 }
@@ -93,7 +96,9 @@ def formatted(value: float | None, style: str) -> str:
         return MISSING
     name, *digits = style.split(":")
     # The shortest repr is the number as typed: 0.125 and 2.675 are ties, whatever their binary neighbours.
-    return FORMATS[name](Decimal(repr(value)), *map(int, digits)).replace("-", "−")
+    exact = Decimal(repr(value))
+    # So is a ratio of 1.375 that comes back from its logarithm as 1.3749999999999998.
+    return FORMATS[name](_rounded(exact, 14) if name == "ratio" else exact, *map(int, digits)).replace("-", "−")
 
 
 def shortened(name: str, width: int) -> str:
@@ -113,3 +118,14 @@ def probability_style(value: float, against: float) -> str:
         if formatted(value, f"probability:{places}") != formatted(against, f"fixed:{places}"):
             return f"probability:{places}"
     return f"probability:{least}"
+
+
+def style_apart(value: float, other: float, style: str) -> str:
+    """`style`, or more digits where it would print two different numbers alike."""
+    finer = (f"significant:{digits}" for digits in range(3, 10))
+    return next((each for each in (style, *finer) if formatted(value, each) != formatted(other, each)), style)
+
+
+def style_alike(typed: list[float]) -> str:
+    """As many decimals as the longest of these has, which restores the zeros with which the others were typed."""
+    return f"fixed:{max(len(formatted(each, 'given').partition('.')[2]) for each in typed)}"

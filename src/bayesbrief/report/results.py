@@ -9,7 +9,9 @@ from typing import Any
 from jinja2 import Environment
 
 from bayesbrief.analyses.case import Artifacts, Case
+from bayesbrief.endpoints.count import EXPOSURE
 from bayesbrief.endpoints.endpoint import Endpoint
+from bayesbrief.endpoints.measure import Arm
 from bayesbrief.report.environment import environment, plain_text
 from bayesbrief.report.quantities import table
 from bayesbrief.report.trace.provenance import provenance
@@ -22,8 +24,10 @@ from bayesbrief.study.plan import Study
 FORMAT = 1
 FINDINGS_FIRST = (
     "post-hoc-change",
+    "verdict-differs-from-data",
     "conclusion-depends-on-prior",
     "type-one-error",
+    "rule-false-positives",
     "prior-data-conflict",
     "prior-meets-criterion",
 )
@@ -55,7 +59,7 @@ def run(case: Case) -> Artifacts:
     results["findings"] = _ordered(results.pop("findings"))
     results["provenance"] = provenance({name: case.results_of(name) for name in case.artifacts}, results["findings"])
     jinja = environment(results)
-    results["answer"] = plain_text(jinja, "macros.html", "answer", True)
+    results["answer"] = plain_text(jinja, "macros.html", "answer")
     _put_into_words(jinja, "r", results["findings"])
     return {"results.json": results, "results.csv": table(results)}
 
@@ -98,7 +102,8 @@ def _endpoint(endpoint: Endpoint, summary: Tree | None) -> Tree:
     width = summary["upper"] - summary["lower"] if summary and None not in (summary["upper"], summary["lower"]) else 1
     places = 1 - math.floor(math.log10(width or 1))
     reduces = measure.reduces if endpoint.better == "lower" else None
-    arm = measure.arm
+    arm, is_margin = measure.arm, endpoint.is_better(measure.null, benefit)
+    between = None if benefit == endpoint.thresholds.harm else "inferiority" if is_margin else "equivalence"
     return endpoint.model_dump(mode="json") | {
         "words": measure.words,
         "abbreviation": measure.abbreviation,
@@ -106,7 +111,19 @@ def _endpoint(endpoint: Endpoint, summary: Tree | None) -> Tree:
         "null": measure.null,
         "reduces": reduces,
         "benefit_reduction": float(1 - Decimal(repr(benefit))) if reduces and benefit < 1 else None,
-        "arm": arm
-        and {"family": arm.family.name, "parameter": arm.parameter, "unit": arm.unit, "outcome": arm.outcome},
+        "benefit_is_margin": is_margin,
+        "regions": {"benefit": "non-inferiority" if is_margin else "benefit", "equivalent": between, "harm": "harm"},
+        "arm": arm and _arm(arm, endpoint),
         "format": f"ratio:{min(max(places, 2), 4)}" if measure.is_ratio else f"fixed:{max(places + 1, 0)}",
+    }
+
+
+def _arm(arm: type[Arm], endpoint: Endpoint) -> Tree:
+    """A cure is no risk, and exposure has the study's own unit."""
+    return {
+        "family": arm.family.name,
+        "parameter": arm.parameter,
+        "words": "proportion" if arm.parameter == "risk" and endpoint.better == "higher" else arm.parameter,
+        "unit": (endpoint.unit if arm.unit == EXPOSURE else None) or arm.unit,
+        "outcome": arm.outcome,
     }

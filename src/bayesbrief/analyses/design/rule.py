@@ -1,5 +1,7 @@
 """The error rates of the study's own rule: what it would conclude were the current trial run again."""
 
+from decimal import Decimal
+
 import numpy as np
 
 from bayesbrief.analyses.case import Case
@@ -11,6 +13,10 @@ from bayesbrief.priors.kind import Target
 from bayesbrief.spec.model import Tree
 from bayesbrief.stats.arrays import floats
 from bayesbrief.study.criteria import Prospect
+from bayesbrief.study.plan import Study
+
+INFLATED = 1.5
+"""Whole numbers of events alone can lift the rate of false successes somewhat above its nominal level."""
 
 
 def repeated(case: Case) -> tuple[Protocol, float] | None:
@@ -49,7 +55,23 @@ def own_rule(case: Case) -> Tree | None:
         }
         for effect, go, stop in zip(effects.tolist(), *outcomes[[SUCCESS, FUTILITY]].tolist(), strict=True)
     ]
+    useless, nominal = _useless(study)
+    position = next((index for index, row in enumerate(rows) if row["effect"] == useless), None)
     return {
+        "useless": position,
+        "nominal": nominal,
+        "inflated": bool(nominal and position is not None and rows[position]["success"] > INFLATED * nominal),
         "control": float(Target("control", measure).to_natural(control)) if protocol.future.control else None,
         "effects": rows,
     }
+
+
+def _useless(study: Study) -> tuple[float, float | None]:
+    """The effect at which a success is false, and how often the criteria would allow one under a flat prior."""
+    endpoint = study.endpoint
+    claims = [each.beyond for each in study.success]
+    useless = endpoint.measure.null
+    if claims and all(endpoint.is_better(useless, claim) for claim in claims):
+        useless = max(claims, key=lambda claim: endpoint.sign * claim)
+    levels = [each.probability for each in study.success if not endpoint.is_better(useless, each.beyond)]
+    return useless, float(1 - Decimal(repr(max(levels)))) if levels else None

@@ -26,5 +26,7 @@ def run(case: Case) -> Artifacts:
         for name, design in designs.items()
         if design["errors"]["exceeds_alpha"]
     ]
-    results = {"designs": designs, "rule": own_rule(case), "findings": findings}
+    if (rule := own_rule(case)) and rule["inflated"]:
+        findings.append(finding("rule-false-positives"))
+    results = {"designs": designs, "rule": rule, "findings": findings}
     return {"design.json": {"results": results, "curves": curves}}

@@ -24,7 +24,6 @@ POINTS = 9
 
 # Dark, light and middle, so that the three regions survive greyscale and any colour blindness.
 REGIONS = {"benefit": "#2f6aa8", "equivalent": "#e4e4e4", "harm": "#eda04f"}
-REGION_NAMES = {"benefit": "Benefit", "equivalent": "Equivalence", "harm": "Harm"}
 INK, GREY, ACCENT = "#000000", "#6f6f6f", REGIONS["benefit"]
 LINES: dict[str, dict[str, Any]] = {
     "Prior": {"color": GREY, "linestyle": (0, (1, 1.5)), "linewidth": 1.3},

@@ -7,7 +7,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bayesbrief.analyses.case import Case
-from bayesbrief.report.figures.canvas import GREY, INK, LINES, canvas
+from bayesbrief.endpoints.count import EXPOSURE
+from bayesbrief.report.figures.canvas import GREY, INK, LINES, canvas, fitted
 from bayesbrief.report.figures.effect_axis import EffectAxis
 from bayesbrief.report.formats import formatted
 from bayesbrief.spec.model import Tree
@@ -15,7 +16,7 @@ from bayesbrief.stats.arrays import floats
 
 _VERSIONS = {
     "proposed": ("As proposed", LINES["Posterior"]),
-    "without_borrowing": ("Without borrowing", LINES["Data alone"]),
+    "without_borrowing": ("Under the vague prior", LINES["Data alone"]),
     "without_interim": ("Without interim looks", LINES["Prior"]),
 }
 
@@ -46,7 +47,8 @@ def _with_legend(figure: Figure, curves: Tree) -> Figure:
 
 
 def _over_effect(results: Tree, design: Tree, curves: Tree) -> Figure:
-    panels = {"p_success": "Probability of success", "expected_size": f"Mean number of {design['unit']}"}
+    unit = results["endpoint"]["arm"]["unit"] if design["unit"] == EXPOSURE else design["unit"]
+    panels = {"p_success": "Probability of success", "expected_size": f"Mean number of {fitted(unit, 24)}"}
     count = 2 if len(design["boundaries"]) > 1 else 1
     figure, axis, effects = canvas(2.7), EffectAxis.of(results), curves["proposed"]["effect"]["effect"]
     limits = axis.limits(effects, margin=0.02)
@@ -71,7 +73,7 @@ def _over_effect(results: Tree, design: Tree, curves: Tree) -> Figure:
 
 def _over_drift(results: Tree, design: Tree, curves: Tree, alpha: float) -> Figure:
     panels = {"type_one_error": "Type I error"} | ({"power": "Power"} if design["hoped"] else {})
-    figure, parameter = canvas(2.4), results["endpoint"]["arm"]["parameter"]
+    figure, parameter = canvas(2.4), results["endpoint"]["arm"]["words"]
     style = "given_percent" if parameter == "risk" else "given"
     for axes, (key, title) in zip(figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True):
         _lines(axes, curves, "drift", key)

@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
 
-from bayesbrief.report.figures.canvas import GREY, INK, REGION_NAMES, REGIONS, arm_label, fitted
+from bayesbrief.report.figures.canvas import GREY, INK, REGIONS, arm_label, fitted
 from bayesbrief.report.formats import formatted
 from bayesbrief.spec.model import Tree
 from bayesbrief.stats.arrays import Array, Real, floats
@@ -131,10 +131,13 @@ class EffectAxis:
             axes.axvline(edge, color=GREY, linewidth=0.5)
         start, end = self.position(list(limits))
         spans = [(self.position(list(ends)) - start) / (end - start) for ends in regions.values()]
-        for region, span, x in zip(regions, spans, _spread([float(span.mean()) for span in spans], 0.2), strict=True):
+        places = _spread([float(span.mean()) for span in spans], 0.24 if self.endpoint["benefit_is_margin"] else 0.2)
+        for region, span, x in zip(regions, spans, places, strict=True):
+            if not (name := self.endpoint["regions"][region]):
+                continue
             above: Tree = {"transform": axes.transAxes, "clip_on": False}
             axes.plot(span, [1, 1], color=REGIONS[region], linewidth=4, solid_capstyle="butt", **above)
-            text = f"{REGION_NAMES[region]} {formatted(summary[f'p_{region}'], 'probability')}"
+            text = f"{name.capitalize()} {formatted(summary[f'p_{region}'], 'probability')}"
             # A label that had to move off a narrow region is tied back to it.
             tie = {"arrowstyle": "-", "linewidth": 0.5, "shrinkA": 0, "shrinkB": 2, "relpos": (0.5, 0)}
             axes.annotate(

@@ -67,4 +67,6 @@ def _scale(axes: Axes, axis: EffectAxis, model: Tree) -> None:
     in_unit = (
         f" ({'' if parameter == 'mean' else 'events / '}{fitted(unit, 16)})" if unit and parameter != "risk" else ""
     )
-    axes.set_xlabel(f"{parameter.capitalize()} under {arm_label(axis.plan, model['target'], 40)}{in_unit}")
+    axes.set_xlabel(
+        f"{axis.endpoint['arm']['words'].capitalize()} under {arm_label(axis.plan, model['target'], 40)}{in_unit}"
+    )

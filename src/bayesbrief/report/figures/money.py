@@ -16,12 +16,12 @@ _INPUTS = {
     "cost": ("Cost", "money"),
     "cost_per_patient": ("Cost for each {}", "money"),
     "revenue": ("Revenue", "money"),
-    "p_approval": ("Chance of approval", "probability"),
+    "p_approval": ("Chance of approval", "fixed:3"),
     "chance": ("Prior", "probability"),
 }
 _CHANCES = {
-    "simple": "Probability of benefit",
-    "with_trial": "Probability that the trial succeeds and the benefit is real",
+    "simple": "Probability of {}",
+    "with_trial": "Probability that the trial succeeds and the {} is real",
 }
 _ONE = {"patients": "patient", "events": "event", "units of exposure": "unit of exposure"}
 
@@ -57,7 +57,10 @@ def _break_even(decision: Tree) -> Figure:
         if shown := [(each["chance"], each["expected_value"]) for each in members if each["chance"] <= 1]:
             style: Tree = {"color": INK, "markerfacecolor": fill, "markersize": 5.5, "clip_on": False}
             axes.plot(*zip(*shown, strict=True), marker, label=label, **style)
-    axes.set(xlim=(0, 1), xlabel=_CHANCES[model])
+    axes.set(
+        xlim=(0, 1),
+        xlabel=_CHANCES[model].format("non-inferiority" if decision["useless_means"] == "margin" else "benefit"),
+    )
     money_axis(axes.yaxis, decision, "Value")
     figure.legend(loc="outside upper right", ncols=4, handletextpad=0.2, columnspacing=1.2)
     return figure

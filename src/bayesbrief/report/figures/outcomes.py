@@ -75,8 +75,8 @@ def _result_axis(axes: Axes, results: Tree, varied: str, curve: Tree) -> None:
         axis.scale(axes, ends)
         axes.set_xlabel(f"{axis.name} that the trial might have estimated")
         return
-    parameter = results["endpoint"]["arm"]["parameter"]
-    axes.set(xlim=ends, xlabel=f"Observed {parameter}, {arm_label(results['plan'], varied, 28)}")
+    arm = results["endpoint"]["arm"]
+    axes.set(xlim=ends, xlabel=f"Observed {arm['words']}, {arm_label(results['plan'], varied, 28)}")
     axes.xaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
-    if parameter == "risk":
+    if arm["parameter"] == "risk":
         axes.xaxis.set_major_formatter(FuncFormatter(lambda risk, _: formatted(float(risk), "given_percent")))

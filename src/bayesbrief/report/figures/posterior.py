@@ -87,7 +87,7 @@ def _updating(axis: EffectAxis, results: Tree, curves: Tree) -> Figure:
     figure.legend(*panels["effect"].get_legend_handles_labels(), loc="outside upper right", ncols=3)
     for arm in arms:
         _overlay(panels[arm], {label: each["arms"][arm] for label, each in curves.items()}, "value")
-        panels[arm].set(xlim=_arm_limits(prior["arms"], curves), xlabel=axis.endpoint["arm"]["parameter"].capitalize())
+        panels[arm].set(xlim=_arm_limits(prior["arms"], curves), xlabel=axis.endpoint["arm"]["words"].capitalize())
         panels[arm].set_title(sentence_case(arm_label(axis.plan, arm, 45)))
         panels[arm].xaxis.set_major_locator(MaxNLocator(6))
     return figure

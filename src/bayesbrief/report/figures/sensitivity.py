@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from bayesbrief.analyses.case import Case
 from bayesbrief.report.figures import tipping
-from bayesbrief.report.figures.canvas import ACCENT, GREY, INK, REGION_NAMES, REGIONS, canvas, fitted
+from bayesbrief.report.figures.canvas import ACCENT, GREY, INK, REGIONS, canvas, fitted
 from bayesbrief.report.figures.contours import contour_map
 from bayesbrief.report.figures.effect_axis import EffectAxis, log_axis
 from bayesbrief.report.figures.marks import interval, prior_name, row_labels
@@ -66,7 +66,7 @@ def _side_by_side(results: Tree) -> Figure:
             color=colour,
             edgecolor=INK,
             linewidth=0.4,
-            label=REGION_NAMES[region],
+            label=(axis.endpoint["regions"][region] or "").capitalize(),
         )
         filled = [start + width for start, width in zip(filled, widths, strict=True)]
     bars.set(xlim=(0, 1.005), ylim=axes.get_ylim(), yticks=[], xticks=[0, 0.5, 1])

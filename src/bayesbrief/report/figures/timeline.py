@@ -38,7 +38,7 @@ def timeline(results: Tree) -> Figure:
         line: Tree = {"markersize": 4.5, "linewidth": 0.8, "label": names[key], "clip_on": False, **style}
         chances.plot([belief["p_benefit"] for belief in rows.values()], list(rows), **line)
     chances.set(xlim=(0, 1), ylim=axes.get_ylim(), yticks=[], xticks=[0, 0.5, 1])
-    chances.set_xlabel("Probability of benefit", labelpad=12)
+    chances.set_xlabel(f"Probability of {results['endpoint']['regions']['benefit']}", labelpad=12)
     chances.spines["left"].set_visible(False)
     figure.legend(loc="outside upper right", ncols=2)
     return figure

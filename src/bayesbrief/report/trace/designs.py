@@ -111,6 +111,12 @@ def rule(results: Tree, steps: Steps) -> Basis | None:
             return _figure(Design(results, name), steps[2:])
         case ("rule", "control"):
             return control_posterior(results).named("The control arm’s posterior median.")
+        case ("rule", "useless"):
+            return (keys(("success",), ("endpoint",)) + _own_rule(results, "median", "effect")).named(
+                "A row of the table."
+            )
+        case ("rule", "nominal"):
+            return (keys(("success",)) + BETTER + evidence.measure()).named("One minus the strictest level of success.")
         case ("rule", "effects", index, key):
             return _own_rule(results, results["rule"]["effects"][int(index)]["is"], key)
     return None

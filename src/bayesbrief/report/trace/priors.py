@@ -140,7 +140,7 @@ def _after(results: Tree, name: str, rest: Steps) -> Basis | None:
         case ("absolute", "control_risk"):
             what = "The observed risk in the current trial’s control arm."
             return current_data(results, "control").named(what)
-        case ("absolute", key, *_):
+        case ("absolute", key, *_) if key != "format":
             return _absolute(results, name, key == "needed")
         case ("quadrature_error",):
             return error_of(place, posterior(results, name))

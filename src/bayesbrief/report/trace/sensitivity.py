@@ -50,6 +50,12 @@ def _convincing(results: Tree) -> Basis:
     return keys(("success",)) if results["plan"]["success"] else BENEFIT
 
 
+def _deciding(results: Tree, prior: str) -> Basis:
+    """Among several success criteria, the posterior chooses the one that a map shows."""
+    given = keys(("success",)) + BENEFIT
+    return given + posterior(results, prior) + BETTER if len(results["plan"]["success"]) > 1 else given
+
+
 def _map(results: Tree, key: str, criterion: Basis, mapped: Basis) -> Basis:
     if key in ("beyond", "criterion"):
         return criterion.named("A figure of the criterion that the map shows.")
@@ -59,7 +65,7 @@ def _map(results: Tree, key: str, criterion: Basis, mapped: Basis) -> Basis:
 def _centre_and_strength(results: Tree, key: str) -> Basis:
     text = "The prior is moved to other centres and scaled to other strengths, and updated at each point."
     mapped = step(("sensitivity", "centre_and_strength"), "a grid of priors", text) + primary(results) + _THRESHOLDS
-    return _map(results, key, keys(("success",)) + BENEFIT, mapped)
+    return _map(results, key, _deciding(results, results["plan"]["primary"]) + keys(("primary",)), mapped)
 
 
 def _grid(results: Tree, name: str, key: str) -> Basis:
@@ -68,7 +74,7 @@ def _grid(results: Tree, name: str, key: str) -> Basis:
         return keys(("grids", name, key)).named("A point on an axis of the grid.")
     if key in ("axes", "stated"):
         return keys(("grids", name), ("priors", asked["prior"])).named("The value that the prior itself states.")
-    criterion = keys(("grids", name, "criterion")) if asked["criterion"] else keys(("success",)) + BENEFIT
+    criterion = keys(("grids", name, "criterion")) if asked["criterion"] else _deciding(results, asked["prior"])
     text = f"Two numbers of the prior `{asked['prior']}` are varied, and the posterior is found at each pair."
     mapped = step(("grids", name), "a grid of priors", text) + keys(("grids", name))
     return _map(results, key, criterion, mapped + posterior(results, asked["prior"]))
