@@ -20,7 +20,7 @@ ALPHA_TOLERANCE = 1.05
 
 def describe(name: str, proposal: Proposal) -> tuple[Tree, Tree]:
     """The design's results, and its curves."""
-    protocol, outlook, others = proposal.protocol, proposal.outlook(), _comparisons(proposal)
+    protocol, outlook, others = proposal.protocol, proposal.outlook(), comparisons(proposal)
     # The widest range of totals comes first, so that each boundary is found in one batch.
     belief = characteristics.assurance(protocol, outlook)
     error, worst = characteristics.worst_error(proposal, protocol)
@@ -113,7 +113,7 @@ def _beliefs(proposal: Proposal, primary: Outlook, known: Tree) -> list[Tree]:
     return rows
 
 
-def _comparisons(proposal: Proposal) -> dict[str, Protocol]:
+def comparisons(proposal: Proposal) -> dict[str, Protocol]:
     """The same trial without borrowing, without interim looks, and without either: those that differ from it."""
     vague, looks = vague_belief(proposal.protocol.future), proposal.design.looks
     stated, plain = ({key: each.to_dict() for key, each in belief.items()} for belief in (proposal.prior, vague))
