@@ -19,6 +19,8 @@ class Fault:
     path: KeyPath = ()
     file: str | None = None
     line: int | None = None
+    up_to: str = ""
+    """The text at `path` up to and with the character at fault, where that may lie below the key's own line."""
 
     def __str__(self) -> str:
         place = ", ".join(part for part in (self.file, self.line and f"line {self.line}", dotted(self.path)) if part)

@@ -34,6 +34,8 @@ class YamlFile:
     """The file's name in messages."""
     tree: Any = None
     lines: dict[KeyPath, int] = field(default_factory=dict)
+    scalars: dict[KeyPath, yaml.ScalarNode] = field(default_factory=dict)
+    text: str = ""
     faults: Faults = field(default_factory=Faults)
     """Repeated keys. The rest of the file is still read, so that its other faults are found too."""
 
@@ -42,15 +44,24 @@ class YamlFile:
         return next((self.lines[path[:end]] for end in range(len(path), 0, -1) if path[:end] in self.lines), None)
 
     def located(self, faults: Iterable[Fault]) -> list[Fault]:
-        placed = [f if f.file else replace(f, file=self.shown, line=f.line or self.line_of(f.path)) for f in faults]
+        placed = [f if f.file else replace(f, file=self.shown, line=f.line or self._line(f), up_to="") for f in faults]
         return sorted(placed, key=lambda fault: (fault.file != self.shown, fault.file, fault.line or 0))
+
+    def _line(self, fault: Fault) -> int | None:
+        """Folding and indentation move a character, but the third brace of a text is still the third in the file."""
+        if fault.up_to and (node := self.scalars.get(fault.path)):
+            sign, written = fault.up_to[-1], self.text[node.start_mark.index : node.end_mark.index]
+            *before, _ = written.split(sign, count := fault.up_to.count(sign))
+            if len(before) == count:
+                return node.start_mark.line + 1 + "".join(before).count("\n")
+        return self.line_of(fault.path)
 
 
 def read_yaml(path: Path, shown: str) -> YamlFile:
     if not path.exists() and path.with_suffix(".yml").exists():
         raise Refusal(Fault(f"{path.stem}.yml is not read. Rename it to {path.name}.", file=shown))
     text = unicodedata.normalize("NFC", decoded(read_bytes(path, shown, MAX_BYTES), shown)).replace("\xa0", " ")
-    document = YamlFile(shown)
+    document = YamlFile(shown, text=text)
     try:
         _check_limits(text, document)
         root = yaml.compose(text, yaml.SafeLoader)
@@ -102,6 +113,7 @@ def _plain(node: yaml.Node, path: KeyPath, document: YamlFile) -> Any:
         raise _too_large(document)
     document.lines.setdefault(path, node.start_mark.line + 1)
     if isinstance(node, yaml.ScalarNode):
+        document.scalars[path] = node
         return None if node.tag.endswith(":null") else node.value
     if isinstance(node, yaml.SequenceNode):
         return [_plain(member, (*path, index), document) for index, member in enumerate(node.value)]
