@@ -5,6 +5,7 @@ import re
 
 import lxml.html
 import pytest
+import yaml
 from documents import font_of, logo_of
 from pages import page
 from studies import MONEY, betas, command, counts, endpoint, refusal, study, write_study
@@ -18,7 +19,7 @@ from bayesbrief.spec.faults import Refusal
 from bayesbrief.spec.pointer import look_up
 from bayesbrief.study.citations import catalogue
 from bayesbrief.study.load import load_study
-from bayesbrief.study.unwritten import says_something
+from bayesbrief.study.placeholders import says_something
 
 pytestmark = pytest.mark.xdist_group("own-words")
 
@@ -139,6 +140,42 @@ def test_a_result_without_a_value_is_not_printed(tmp_path, full):
         rewritten(tmp_path, full, FULL | {"conclusions": "{{ current.data.control_sd }}"})
 
 
+@pytest.mark.parametrize(("value", "shown"), [(1.0, ">99.9%"), (0.99999, ">99.9%"), (1e-9, "<0.1%"), (0.0, "<0.1%")])
+def test_a_percentage_never_reads_as_certainty(full, value, shown):
+    results = json.loads(full["results.json"])
+    results["priors"]["base"]["posterior"]["p_harm"] = value
+    assert (
+        page(markdown({"results.json": json.dumps(results)}, "{{ primary.posterior.p_harm as percent }}")).text == shown
+    )
+
+
+def test_a_default_scenario_is_cited_by_its_key(tmp_path):
+    plan = study(designs={"next": {"prior": "base", "looks": [LOOK]}})
+    load_study(write_study(tmp_path, plan | {"conclusions": "{{ designs.next.scenarios.no_effect.p_success }}"}))
+    with pytest.raises(Refusal, match=r"Did you mean 'designs.next.scenarios.no_effect.p_success'"):
+        load_study(write_study(tmp_path, plan | {"conclusions": "{{ designs.next.scenarios.No effect.p_success }}"}))
+
+
+@pytest.mark.parametrize("style", ["|", ">-", "First"])
+def test_a_fault_in_a_block_of_text_has_its_own_line(tmp_path, full, style):
+    def plan(name):
+        block = f"conclusions: {style}\n  `{{{{ {name} }}}}` {CITED}\n\n  More\n  and {{{{ {name} }}}}\n  End\n"
+        return block + yaml.safe_dump({key: value for key, value in FULL.items() if key != "conclusions"})
+
+    with pytest.raises(Refusal, match="line 5, conclusions: no result"):
+        load_study(write_study(tmp_path, plan("nothing")))
+    if style == "|":
+        with pytest.raises(Refusal, match=r"line 5, conclusions: .* has no value"):
+            rewritten(tmp_path, full, plan("current.data.control_sd"))
+
+
+def test_check_asks_for_another_design_where_there_is_no_simpler_one(tmp_path):
+    plan = study(priors={"base": betas(1, 1, 1, 1)}, designs={"next": DESIGN})
+    assert [note.path for note in check(write_study(tmp_path, plan)) if "another design" in note.message] == [
+        ("designs",)
+    ]
+
+
 def test_no_statistic_sees_the_words_or_the_settings(tmp_path):
     stages = [stage for stage in STAGES.values() if stage.code == ("statistics",) and not stage.wording]
     plans = study(), study(background="One.", rationale="Two.", conclusions="Three.")
@@ -164,17 +201,21 @@ def test_a_complete_study_lacks_only_what_it_does_not_hold(tmp_path, full):
 def test_headings_and_placeholders_are_missing_in_the_appendix_and_in_check(tmp_path, full):
     priors = FULL["priors"] | {"base": betas(12, 88, 15, 85, justification="# Justification")}
     plan = FULL | {"priors": priors, "rationale": "Because.", "exclude": {"Bad": "TBD"}, "conclusions": "TBD"}
-    rows = statuses(rewritten(tmp_path, full, plan))
+    plan |= {"questions": [{"question": "TODO: ask Maria", "position": "Yes."}]}
+    rows, text = statuses(html := rewritten(tmp_path, full, plan)), page(html).text
+    assert "TBD" not in text and "Maria" not in text
+    assert "Excluded, and not analysed The sponsor has not supplied the reason." in text
     assert rows["864–866"] == "Missing: why the prior is plausible, and what informed it (base)."
     assert rows["878–881"] == "Missing: the reason for the exclusion (Bad)."
     assert rows["883–888"].startswith("Computed in part. Missing")
     assert all(rows[lines].startswith("Missing") for lines in ("871–876", "901–906", "778–809"))
     done = command(tmp_path, "check")
     assert done.returncode == 0
-    assert set(re.findall(r"line \d+, ([\w.]+):", done.stdout)) == {
+    assert set(re.findall(r"line \d+, (\S+):", done.stdout)) == {
         "priors.base.justification",
         "exclude.Bad",
         "conclusions",
+        "questions[0].question",
         *(f"rationale.{key}" for key in ("borrowing", "discounting", "estimands", "criteria")),
     }
 
@@ -186,12 +227,27 @@ def test_items_that_do_not_apply_say_why(tmp_path):
     assert rows["901–906"] == "Missing: a success criterion."
 
 
-@pytest.mark.parametrize("text", [None, "## Why", "Why\n===", "TODO", "TODO: ask", "**TBD**", "...", "# A\n\ntbc."])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(None, "## Why", "Why\n===", "TODO", "TODO: ask", "**TBD**", "...", "# A\n\ntbc.", "[TBD]", "TBD (Maria)"),
+        *("<!-- fill\n\nin -->", "| a | b |\n|---|---|\n", "a | b\n--|--\nTBD | ?", "- TBD\n- TBD", "N/A", "n.a."),
+        *("To be written.", "To be confirmed", "TBD by Maria", "Lorem ipsum dolor.", "[Insert the reasons here]"),
+    ],
+)
 def test_what_answers_nothing(text):
     assert not says_something(text)
 
 
-@pytest.mark.parametrize("text", ["# Why\nBecause.", "To do otherwise would mislead.", "Потому что.", "None."])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("# Why\nBecause.", "To do otherwise would mislead.", "Потому что.", "None.", "No", "Yes.", "18", "Na+"),
+        *("TBC is endemic there.", "TBC (tuberculosis) is endemic.", "TODO: shorten\n\nThe pilot agrees."),
+        *("N/A: nobody can stop a single dose.", "To be confirmed by central review.", "| a |\n|---|\n| 1 |"),
+        *("<!-- ask --> Adults.", "[Add-on trial](https://example.org)", "[ADD-ASPIRIN]"),
+    ],
+)
 def test_what_answers_something(text):
     assert says_something(text)
 

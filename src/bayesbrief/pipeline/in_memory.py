@@ -4,6 +4,7 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
+from bayesbrief.analyses.design.description import comparisons
 from bayesbrief.analyses.design.stage import proposals
 from bayesbrief.analyses.priors import resolve_all
 from bayesbrief.analyses.programme import Programme
@@ -45,7 +46,7 @@ def check(folder: Path) -> list[Fault]:
     """Refuse whatever a build would refuse as bad input, without computing a posterior. Returns what is unwritten."""
     from bayesbrief.report import readiness
 
-    faults, study, sound, unwritten = Faults(), None, None, []
+    faults, study, sound, unwritten, compared = Faults(), None, None, [], False
     decides = any((folder / name).exists() for name in (DECISION_FILE, "decision.yml"))
     with faults.gathering():
         readiness.check_project(folder)
@@ -61,10 +62,11 @@ def check(folder: Path) -> list[Fault]:
             require_usable_ranges(study, case.evidence)
             if study.designs or decides:
                 described = evidence | execute(STAGES["priors"], study, folder, evidence)
-                proposals(planned := case_for(STAGES["design"], study, folder, described))
+                proposed = proposals(planned := case_for(STAGES["design"], study, folder, described))
+                compared = any(map(comparisons, proposed.values()))
                 sound = planned
         borrowed = {trial for prior in resolved.values() for target in prior.values() for trial in target.borrowed}
-        unwritten = readiness.still_to_write(folder, plan, sources, borrowed)
+        unwritten = readiness.still_to_write(folder, plan, sources, borrowed, compared)
     with faults.gathering():
         read_locks(folder)
     if decides:

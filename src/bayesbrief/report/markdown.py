@@ -2,8 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache, cached_property, reduce
+from dataclasses import dataclass, replace
+from functools import cache, cached_property, partial, reduce
 from operator import getitem
 from typing import Any
 
@@ -16,7 +16,17 @@ from markupsafe import Markup
 from bayesbrief.report.values import Value, address, number, raw
 from bayesbrief.spec.faults import Fault, Refusal
 from bayesbrief.spec.pointer import steps_of
-from bayesbrief.study.citations import CITATION, Catalogue, catalogue, cell_of, cited, trial_names
+from bayesbrief.study.citations import CITATION, Catalogue, catalogue, cell_of, citations_in, cited, trial_names
+from bayesbrief.study.placeholders import is_placeholder
+
+_NOT_SUPPLIED = {
+    "justification": "a justification",
+    "position": "a position on this question",
+    "question": "the question",
+    "reason": "the reason",
+    "relevance": "the relevance of this source",
+}
+"""What a placeholder stands for, by its key."""
 
 
 def _citation(state: StateInline, silent: bool) -> bool:
@@ -46,7 +56,16 @@ def _parser() -> MarkdownIt:
     # Numbered headings belong to the document's own outline.
     parser.add_render_rule("heading_open", lambda *_: '<p class="heading">')
     parser.add_render_rule("heading_close", lambda *_: "</p>\n")
+    parser.add_render_rule("table_open", lambda *_: '<div class="wide long" tabindex="0"><table>\n')
+    parser.add_render_rule("table_close", lambda *_: "</table></div>\n")
     return parser
+
+
+def _percentage(probability: Value) -> Markup:
+    """A probability is 0 or 1 only for want of digits, and must not read as certainty."""
+    if 0 < raw(probability) < 1:
+        return number(probability, "percent:1")
+    return Markup('<span class="literal">{}</span>').format(">99.9%" if raw(probability) > 0 else "<0.1%")
 
 
 @dataclass
@@ -57,10 +76,10 @@ class Markdown:
     results: Value
 
     def __call__(self, text: Value) -> Markup:
-        try:
-            html = _parser().render(raw(text), {"cite": self._cite})
-        except Refusal as refusal:
-            raise Refusal(self._located(str(refusal), text)) from None
+        if is_placeholder(raw(text)):
+            what = _NOT_SUPPLIED.get(address(text).rpartition("/")[2], "this text")
+            return Markup('<p class="missing">The sponsor has not supplied {}.</p>').format(what)
+        html = _parser().render(raw(text), {"cite": partial(self._cite_in, text)})
         return Markup('<div class="text prose">{}</div>').format(Markup(html))
 
     @cached_property
@@ -69,6 +88,13 @@ class Markdown:
         secondary = {key: block["endpoint"] for key, block in results["secondary"].items()}
         plan = results["plan"] | {"endpoint": results["endpoint"], "secondary": secondary}
         return catalogue(plan, trial_names(results), results["current"])
+
+    def _cite_in(self, text: Value, written: str) -> Markup:
+        try:
+            return self._cite(written)
+        except Refusal as refusal:
+            up_to = next((up_to for each, up_to in citations_in(raw(text)) if each.split() == written.split()), "")
+            raise Refusal(replace(self._located(str(refusal), text), up_to=up_to)) from None
 
     def _cite(self, written: str) -> Markup:
         (path, style), as_percent = cited(written, self._known)
@@ -80,9 +106,8 @@ class Markdown:
         if value is None or raw(value) is None:
             raise Refusal(f"'{written}' has no value in this analysis; see results.json. Cite another result.")
         macros: Any = self.jinja.globals["m"]
-        # Beyond these limits a percentage would read as certainty.
-        if as_percent and 0.001 <= raw(value) <= 0.999:
-            return number(value, "percent:1")
+        if as_percent:
+            return _percentage(value)
         if style == "effect":
             owner = self.results["secondary"][path[1]] if path[0] == "secondary" else self.results
             return number(value, raw(owner["endpoint"]["format"]))

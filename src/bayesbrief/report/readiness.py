@@ -18,6 +18,7 @@ from bayesbrief.study.unwritten import gaps
 
 _DOCUMENTS = ("briefing", "memo")
 _MOST_NAMED = 8
+_ANOTHER_DESIGN = "another design to compare this one with, since it has no borrowing or interim look to leave out."
 
 
 def check_project(folder: Path) -> None:
@@ -51,11 +52,12 @@ def _unprintable(folder: Path, settings: Settings, plan: Tree, sources: Tree) ->
     missing = without_glyph("".join(text for _, text in passages), available)
     for place, text in passages:
         if here := [each for each in missing if each in text]:
-            yield Fault(no_glyph(here), place.path, place.file, place.line)
+            yield Fault(no_glyph(here), place.path, place.file, place.line, text[: text.index(here[0]) + 1])
 
 
-def still_to_write(folder: Path, plan: Tree, sources: Tree, borrowed: Collection[str]) -> list[Fault]:
-    notes = []
+def still_to_write(folder: Path, plan: Tree, sources: Tree, borrowed: Collection[str], compared: bool) -> list[Fault]:
+    """`compared` is whether any design has a simpler version, which the briefing sets beside it."""
+    notes = [Fault(_ANOTHER_DESIGN, ("designs",))] if len(plan["designs"]) == 1 and not compared else []
     for gap in gaps(plan, sources, borrowed):
         names = [name for name in gap.subjects if name not in gap.path]
         more = f" and {len(names) - _MOST_NAMED} more" if names[_MOST_NAMED:] else ""

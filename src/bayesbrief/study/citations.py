@@ -7,6 +7,7 @@ The names follow from the plan alone, so a wrong one is found before anything is
 import difflib
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from bayesbrief.evidence.record import Origin
@@ -18,6 +19,7 @@ _OUTSIDE_CODE = re.compile(rf"\\.|(`+).*?\1|{CITATION.pattern}", re.DOTALL)
 _AS_PERCENT = " as percent"
 _MARKDOWN_BELOW = ("background", "rationale", "conclusions", "estimand", "questions", "exclude")
 _MARKDOWN_KEYS = ("justification", "relevance")
+_DEFAULT_SCENARIOS = ("no_effect", "posterior_median")
 _ARM_DATA = [f"{arm}_{key}" for arm in ("treatment", "control") for key in ("events", "n", "exposure", "mean", "sd")]
 
 
@@ -77,7 +79,7 @@ def _design(design: Tree) -> Catalogue:
     for index in range(len(design["looks"])):
         scenario |= _under(_plain("probability", "p_success", "p_futility"), "looks", index)
     entries = _plain("probability:4", "type_one_error") | _plain("probability", "assurance")
-    for name in design["scenarios"]:
+    for name in design["scenarios"] or _DEFAULT_SCENARIOS:
         entries |= _under(scenario, "scenarios", name)
     return entries
 
@@ -109,14 +111,23 @@ def cited(written: str, known: Catalogue) -> tuple[Result, bool]:
     text = " ".join(written.split())
     name = text.removesuffix(_AS_PERCENT)
     if name not in known:
-        # By spelling alone, a name without its `posterior` would be nearest to the prior's.
-        nearest = [each for each in known if each.replace(".posterior.", ".") == name]
+        nearest = [each for each in known if _loosely(each) == _loosely(name)]
         nearest = nearest or difflib.get_close_matches(name, known, n=1)
         advice = f"Did you mean '{nearest[0]}'?" if nearest else "Names are such as 'primary.posterior.p_benefit'."
         raise Refusal(f"no result is named '{name}'. {advice} For plain braces, write \\{{{{.")
     if text != name and not known[name].style.startswith(("probability", "p_benefit")):
         raise Refusal(f"'{name}' is not a probability. Remove `as percent`.")
     return known[name], text != name
+
+
+def _loosely(name: str) -> str:
+    """By spelling alone, a name without its `posterior` would be nearest to the prior's."""
+    return re.sub(r"[ _-]", "", name.casefold().replace(".posterior.", "."))
+
+
+def citations_in(text: str) -> Iterator[tuple[str, str]]:
+    """What stands between each pair of braces, and the text up to the first of them."""
+    return ((match[2], text[: match.start() + 1]) for match in _OUTSIDE_CODE.finditer(text) if match[2])
 
 
 def texts(tree: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, str]]:
@@ -134,13 +145,13 @@ def cell_of(trial: Tree, key: str) -> Origin:
     return Origin(stored["file"], stored["sheet"], stored["row"], stored["column"], tuple(stored["path"]))
 
 
-def _objections(text: str, known: Catalogue, deferred: tuple[str, ...] = ()) -> Iterator[str]:
-    for match in _OUTSIDE_CODE.finditer(text):
-        if match[2] and not match[2].startswith(deferred):
+def _objections(text: str, place: Fault, known: Catalogue, deferred: tuple[str, ...] = ()) -> Iterator[Fault]:
+    for written, up_to in citations_in(text):
+        if not written.startswith(deferred):
             try:
-                cited(match[2], known)
+                cited(written, known)
             except Refusal as refusal:
-                yield str(refusal)
+                yield replace(place, message=str(refusal), up_to="" if place.file else up_to)
 
 
 def faults(plan: Tree, sources: Tree | None = None) -> Iterator[Fault]:
@@ -157,9 +168,9 @@ def faults(plan: Tree, sources: Tree | None = None) -> Iterator[Fault]:
     else:
         known, deferred = catalogue(plan, trial_names(sources), sources["current"]), ()
         for trial in (*sources["trials"].values(), *sources["excluded"].values()):
-            yield from map(cell_of(trial, "relevance").fault, _objections(trial["data"].get("relevance", ""), known))
+            yield from _objections(trial["data"].get("relevance", ""), cell_of(trial, "relevance").fault(""), known)
     for path, text in passages:
-        yield from (Fault(message, path) for message in _objections(text, known, deferred))
+        yield from _objections(text, Fault("", path), known, deferred)
 
 
 def trial_names(sources: Tree) -> list[str]:

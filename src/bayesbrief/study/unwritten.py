@@ -1,15 +1,14 @@
 """What only the sponsor can write, and has not. `bayesbrief check` and the guidance cross-reference both ask here."""
 
-import re
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from bayesbrief.spec.faults import KeyPath
 from bayesbrief.spec.model import Tree
 from bayesbrief.study.narrative import Estimand
+from bayesbrief.study.placeholders import is_placeholder, says_something
 
-_HEADINGS = re.compile(r"(?m)^ {0,3}#{1,6}(?: .*)?$|^.+\n {0,3}(?:=+|-{2,}) *$")
-_PLACEHOLDER = re.compile(r"(?i)[\W_]*(?:(?:to[ -]?do\s*:|tbd\b|tbc\b).*|to[ -]?do|x{3,}|)[\W_]*", re.DOTALL)
+_IN_ITS_PLACE = "the text itself, in the place of a heading or a placeholder"
 _ABOUT_BORROWING = {
     "borrowing": "why borrow at all, and how all relevant evidence was sought",
     "discounting": "why the sources are combined and discounted in this way",
@@ -27,11 +26,6 @@ class Gap(NamedTuple):
     """The priors or the sources that lack it."""
 
 
-def says_something(text: str | None) -> bool:
-    """A heading or a placeholder alone answers nothing."""
-    return not _PLACEHOLDER.fullmatch(_HEADINGS.sub("", text or ""))
-
-
 def gaps(plan: Tree, sources: Tree, borrowed: Collection[str]) -> Iterator[Gap]:
     """`borrowed` are the trials that any prior draws on."""
     estimand, rationale = plan["estimand"] or {}, plan["rationale"] or {}
@@ -42,9 +36,7 @@ def gaps(plan: Tree, sources: Tree, borrowed: Collection[str]) -> Iterator[Gap]:
             "the attributes of the estimand",
             tuple(key.replace("_", " ") for key in attributes),
         )
-    for key in ("background", "conclusions"):
-        if plan[key] and not says_something(plan[key]):
-            yield Gap(key, (key,), "the text itself, since a heading or a placeholder would print as it is")
+    yield from _held_places(plan, sources, borrowed)
     for index, each in enumerate(plan["questions"]):
         if not says_something(each["position"]):
             yield Gap("position", ("questions", index, "position"), "the sponsor’s position")
@@ -57,6 +49,19 @@ def gaps(plan: Tree, sources: Tree, borrowed: Collection[str]) -> Iterator[Gap]:
         if not says_something(rationale.get(key)):
             yield Gap(key, ("rationale", key), what)
     yield from _criteria(plan, rationale)
+
+
+def _held_places(plan: Tree, sources: Tree, borrowed: Collection[str]) -> Iterator[Gap]:
+    """Text that no item of the guidance asks for. The briefing shows it as missing once a placeholder stands for it."""
+    asked = [*(_ABOUT_BORROWING if borrowed else ()), *(["criteria"] if plan["success"] else ())]
+    optional: dict[KeyPath, str | None] = {(key,): plan[key] for key in ("background", "conclusions")}
+    optional |= {("rationale", key): text for key, text in (plan["rationale"] or {}).items() if key not in asked}
+    optional |= {("questions", index, "question"): each["question"] for index, each in enumerate(plan["questions"])}
+    yield from (Gap("text", path, _IN_ITS_PLACE) for path, text in optional.items() if is_placeholder(text))
+    secondary = (each for block in sources["secondary"].values() for each in block["trials"].items())
+    others = [(sources["current"], sources["trials"][sources["current"]]), *sources["excluded"].items(), *secondary]
+    if held := [name for name, trial in others if is_placeholder(trial["data"].get("relevance"))]:
+        yield Gap("text", ("evidence",), "the relevance, in the place of a placeholder", tuple(dict.fromkeys(held)))
 
 
 def _criteria(plan: Tree, rationale: Tree) -> Iterator[Gap]:
