@@ -1,48 +1,72 @@
 """Changes to a page that keep the PDF's lines and tables within the margins. None of them changes a word."""
 
+import math
 import re
 
-from bayesbrief.report.columns import LETTERS_A_LINE, LONGEST_WORD, needs
+from bayesbrief.report.columns import LINE, LONGEST_WORD, divide_wide_tables, needs, tighten
+from bayesbrief.report.fonts import SMALLEST, ems
 from bayesbrief.report.paper import Element, words
 
 _LETTER = "[!-,.-~\u00a1-\u02ff\u0370-\u052f]"
 """Of the scripts that put spaces between words, and do not join their letters."""
 _LONG_IN_COLUMN, _LONG_IN_LINE = (re.compile(f"{_LETTER}{{{most + 1},}}") for most in (LONGEST_WORD, 2 * LONGEST_WORD))
 _PIECE = re.compile(r".{3,11}[_/.]|.{1,12}")
-_CROWDED = 1.08 * LETTERS_A_LINE
 _SHORT_OPENING = 400
 """Letters. A heading and so short a paragraph go to the next page with the figure that they introduce."""
 _FULL_SUMMARY = 1600
 """Letters, the title's among them. A longer summary is set in smaller type, to stay on one page."""
+_FOOT_WIDTH, _FOOT_LINES, _FOOT_LEADING = 390, 2, 10
+"""The room that print.css gives the confidentiality line, in points and in lines."""
+_LETTERS_A_LINE = 110
 _SPACES = " \t\r\n"
 _INLINE = frozenset({"a", "b", "i", "em", "strong", "cite", "code", "span", "sub", "sup", "small", "s"})
 
 
 def ease(page: Element) -> None:
+    divide_wide_tables(page)
     for table in page.iter("table"):
-        if sum(needs(table)[0]) > _CROWDED:
-            _tighten(table)
+        if sum(each.figures for each in needs(table)) > LINE:
+            tighten(table)
     for text in page.body.xpath(".//text()[not(parent::*[@class='digest'])]"):
         if _LONG_IN_COLUMN.search(text):
             narrow = text.getparent().xpath("ancestor-or-self::*[self::table or self::dt]")
             _allow_breaks(text.getparent(), text.is_tail, _LONG_IN_COLUMN if narrow else _LONG_IN_LINE)
     _end_without_spaces(page.body)
-    _keep_together(page)
+    _keep_together(page, _deepen_foot(page))
 
 
-def _keep_together(page: Element) -> None:
+def _deepen_foot(page: Element) -> int:
+    """Take from each page the lines that a long confidentiality line needs beyond its room. Returns their number."""
+    lines = sum(_lines(words(each), _FOOT_WIDTH / SMALLEST) for each in page.find_class("confidentiality"))
+    if (more := lines - _FOOT_LINES) <= 0:
+        return 0
+    style, raised = page.makeelement("style"), f"{{ margin-top: -{more * _FOOT_LEADING}pt }}"
+    style.text = f"@page {{ padding-bottom: {more * _FOOT_LEADING}pt; @bottom-left {raised} @bottom-right {raised} }}"
+    page.head.append(style)
+    return more
+
+
+def _lines(text: str, room: float) -> int:
+    """At most. `room` is in ems."""
+    lines, left = 0, 0.0
+    for width in (ems(f"{word} ") for word in text.split(" ")):
+        if width <= left:
+            left -= width
+        elif width <= room:
+            lines, left = lines + 1, room - width
+        else:  # It breaks between pieces, each of which may leave the end of a line empty.
+            lines, left = lines + math.ceil(width / (0.7 * room)), 0
+    return lines
+
+
+def _keep_together(page: Element, lines_lost: int) -> None:
     for opening in page.xpath("//section/p[preceding-sibling::*[1][self::h2 or self::h3]]"):
         if opening.xpath("following-sibling::*[1][self::figure]") and len(words(opening)) <= _SHORT_OPENING:
             opening.classes.add("opening")
     for summary in page.xpath("//section[@id='summary'][figure]"):
-        if sum(len(words(part)) for part in [*page.xpath("//main/header"), summary]) > _FULL_SUMMARY:
+        letters = sum(len(words(part)) for part in [*page.xpath("//main/header"), summary])
+        if letters + lines_lost * _LETTERS_A_LINE > _FULL_SUMMARY:
             summary.classes.add("dense")
-
-
-def _tighten(table: Element) -> None:
-    table.classes.add("tight")
-    for element in table.xpath(".//tr//*"):
-        element.text, element.tail = (text and text.replace("\u00a0", " ") for text in (element.text, element.tail))
 
 
 def _allow_breaks(holder: Element, in_tail: bool, too_long: re.Pattern[str]) -> None:

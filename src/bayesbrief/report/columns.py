@@ -1,18 +1,24 @@
-"""The shape of an HTML table, and roughly how wide its columns need to be, in letters."""
+"""The shape of an HTML table, how wide its columns need to be, in points, and a wide table in parts."""
 
+import copy
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from bayesbrief.report.paper import Element, words
+from bayesbrief.report.fonts import ems
+from bayesbrief.report.paper import Element
 
-LETTERS_A_LINE = 104
-"""In a table's type, across the page."""
+LINE = 468
+"""The width of the text."""
 LONGEST_WORD = 20
 """A longer word may be broken."""
-_PADDING = 2
-_INDENT = 3
+_TYPE = 9.5
+_PADDING = 8
+_INDENT = 9
 """Words that follow a column of digits stand off from it."""
+_TAKEN_BY = {"td": 120, "dd": 95, "li": 18, "blockquote": 18}
+"""The most that each takes from the width of a table within it."""
+_BOLD = "ancestor::thead | self::*[@class='term'] | parent::*[contains(@class, 'primary')] | .//b | .//strong"
 
 
 class Spot(NamedTuple):
@@ -38,18 +44,70 @@ def spots(table: Element) -> Iterator[tuple[Element, Spot]]:
             yield cell, Spot(row, column, down, across)
 
 
-def needs(table: Element) -> tuple[list[int], list[int]]:
-    """For each column, the width of what cannot wrap, and the width that would save most of the wrapping."""
+class Need(NamedTuple):
+    """A column's widths."""
+
+    words: float
+    """Below this, a word would break."""
+    figures: float
+    """Below this, an estimate would part from its interval."""
+    ease: float
+    """This saves most of the wrapping."""
+
+
+def needs(table: Element) -> list[Need]:
     cells = dict(spots(table))
-    least = [_PADDING] * max((spot.column + spot.across for spot in cells.values()), default=0)
-    most = list(least)
+    columns = [Need(*[_PADDING] * 3)] * max((spot.column + spot.across for spot in cells.values()), default=0)
     for cell, spot in cells.items():
         if spot.across == 1:
-            lines = "".join(each if isinstance(each, str) else "\0" for each in cell.xpath(".//text() | .//br"))
-            whole = cell.tag == "td" and {"digits", "word"} & set(cell.classes)
-            longest = max(len(" ".join(part.split())) for part in re.split("\0" if whole else "[\0 \n]", lines))
-            after_digits = "digits" not in cell.classes and cell.xpath("preceding-sibling::*[1][@class='digits']")
-            padding = _PADDING + (_INDENT if after_digits else 0)
-            least[spot.column] = max(least[spot.column], (longest if whole else min(longest, LONGEST_WORD)) + padding)
-            most[spot.column] = max(most[spot.column], least[spot.column], min(len(words(cell)), LETTERS_A_LINE))
-    return least, most
+            columns[spot.column] = Need(*map(max, columns[spot.column], _need(cell)))
+    return columns
+
+
+def _need(cell: Element) -> Need:
+    text = "".join(each if isinstance(each, str) else "\0" for each in cell.xpath(".//text() | .//br"))
+    lines, bold = re.sub(r"[ \t\r\n]+", " ", text).split("\0"), bool(cell.xpath(_BOLD))
+    word = max(ems(each[:LONGEST_WORD], bold) for line in lines for each in line.split(" "))
+    line = max(word, *(ems(each.strip(), bold) for each in lines))
+    whole = cell.tag == "td" and {"digits", "word"} & set(cell.classes)
+    after_digits = "digits" not in cell.classes and cell.xpath("preceding-sibling::*[1][@class='digits']")
+    padding = _PADDING + (_INDENT if after_digits else 0)
+    return Need(*(_TYPE * each + padding for each in (word, line if whole else word, min(line, LINE / _TYPE))))
+
+
+def tighten(table: Element) -> None:
+    """Let a table's figures wrap."""
+    table.classes.add("tight")
+    for element in table.xpath(".//tr//*"):
+        element.text, element.tail = (text and text.replace("\u00a0", " ") for text in (element.text, element.tail))
+
+
+def divide_wide_tables(page: Element) -> None:
+    """A sponsor's table that cannot fit the line becomes several, one below the other, each with the first column."""
+    for table in page.xpath("//div[contains(@class, 'prose')]//table"):
+        first, *others = (each.words for each in needs(table))
+        room = LINE - first - sum(_TAKEN_BY.get(each.tag, 0) for each in table.iterancestors())
+        if len(groups := _evenly(others, room)) > 1:
+            for group in groups:
+                table.addprevious(part := copy.deepcopy(table))
+                for cell, spot in list(spots(part)):
+                    if spot.column and spot.column - 1 not in group:
+                        cell.getparent().remove(cell)
+            table.drop_tree()
+
+
+def _evenly(widths: list[float], room: float) -> list[list[int]]:
+    """The fewest groups that fit, and among those the most even."""
+    groups = _grouped(widths, room)
+    while room > 0 and len(narrower := _grouped(widths, room := room - _TYPE)) == len(groups):
+        groups = narrower
+    return groups
+
+
+def _grouped(widths: list[float], room: float) -> list[list[int]]:
+    groups: list[list[int]] = []
+    for index, width in enumerate(widths):
+        if not groups or sum(widths[each] for each in groups[-1]) + width > room:
+            groups.append([])
+        groups[-1].append(index)
+    return groups

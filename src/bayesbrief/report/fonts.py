@@ -1,6 +1,7 @@
 """The typefaces. They come with Matplotlib, and go by private names so that no system font can take their place."""
 
 import unicodedata
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +19,8 @@ _FILES = {
     "BayesBrief Serif": ("STIXGeneral", "STIXGeneralItalic", "STIXGeneralBol", "STIXGeneralBolIta"),
     "BayesBrief Fallback": ("DejaVuSerif", "DejaVuSerif-Italic", "DejaVuSerif-Bold", "DejaVuSerif-BoldItalic"),
 }
+_WIDEST_LETTER = 1.1
+"""In ems. It is assumed for a letter that the first typeface lacks."""
 _STYLES = (("normal", "normal"), ("normal", "italic"), ("bold", "normal"), ("bold", "italic"))
 
 
@@ -38,6 +41,21 @@ def faces(named: Path | None = None) -> list[Face]:
         for (weight, style), name in zip(_STYLES, names, strict=True)
     ]
     return [*ours, Face(NAMED, *_STYLES[0], named)] if named else ours
+
+
+def ems(text: str, bold: bool = False) -> float:
+    """The width of a line of text. Times New Roman, which Word uses, has much the same."""
+    widths = _widths("bold" if bold else "normal")
+    return sum(widths.get(ord(each), _WIDEST_LETTER) for each in text)
+
+
+@cache
+def _widths(weight: str) -> dict[int, float]:
+    from fontTools.ttLib import TTFont
+
+    with TTFont(next(face.file for face in faces() if face.weight == weight), lazy=True) as font:
+        advances, em = font["hmtx"], font["head"].unitsPerEm
+        return {code: advances[glyph][0] / em for code, glyph in font.getBestCmap().items()}
 
 
 def without_glyph(text: str, available: list[Face]) -> list[str]:

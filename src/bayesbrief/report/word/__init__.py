@@ -4,6 +4,7 @@ import io
 import zipfile
 
 from bayesbrief.analyses.case import Artifacts, Case
+from bayesbrief.report.columns import divide_wide_tables
 from bayesbrief.report.paper import on_paper
 from bayesbrief.report.pdf import faces_of
 from bayesbrief.report.word.blocks import Writer
@@ -14,6 +15,7 @@ from bayesbrief.study.settings import load_settings
 
 def briefing(case: Case) -> Artifacts:
     page = on_paper(case.artifacts["briefing.html"].decode())
+    divide_wide_tables(page)
     document = blank_document(page, load_settings(case.folder).paper)
     Writer(document, page, pictures(page, faces_of(case))).write()
     saved = io.BytesIO()

@@ -4,7 +4,7 @@ from typing import Any
 
 from docx.shared import Emu
 
-from bayesbrief.report.columns import LETTERS_A_LINE, Spot, needs, rows_of, spots
+from bayesbrief.report.columns import LINE, Spot, needs, rows_of, spots, tighten
 from bayesbrief.report.paper import Element
 from bayesbrief.report.word.frame import TEXT_WIDTH
 from bayesbrief.report.word.markup import node, rule
@@ -45,7 +45,12 @@ def _cell(grid: list[Any], html: Element, spot: Spot) -> Any:
 
 def _widths(source: Element) -> list[Emu]:
     """As a browser shares them out: each column gets what it cannot wrap, and the rest goes by how much text it has."""
-    least, most = needs(source)
-    share = min(max(LETTERS_A_LINE - sum(least), 0) / max(sum(most) - sum(least), 1), 1)
-    letters = [low + share * (high - low) for low, high in zip(least, most, strict=True)]
-    return [Emu(int(TEXT_WIDTH * each / sum(letters))) for each in letters]
+    if sum(each.words for each in needs(source)) > LINE:
+        tighten(source)
+    if not (columns := needs(source)):
+        return []
+    widths, *wider = zip(*columns, strict=True)
+    for wanted in wider:
+        share = min(max(LINE - sum(widths), 0) / max(sum(wanted) - sum(widths), 1), 1)
+        widths = tuple(low + share * (high - low) for low, high in zip(widths, wanted, strict=True))
+    return [Emu(int(TEXT_WIDTH * each / sum(widths))) for each in widths]
