@@ -1,6 +1,7 @@
 """The documents as tagged PDF/A-2, typeset from their HTML, finished for filing and then checked."""
 
 import io
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -20,11 +21,20 @@ from bayesbrief.study.settings import load_settings
 
 
 def briefing(case: Case) -> Artifacts:
-    return {"briefing.pdf": for_filing(case.artifacts["briefing.html"].decode(), faces_of(case))}
+    return {"briefing.pdf": _filed(case, "briefing.html")}
 
 
 def memo(case: Case) -> Artifacts:
-    return {"internal/memo.pdf": for_filing(case.artifacts["internal/memo.html"].decode(), faces_of(case))}
+    return {"internal/memo.pdf": _filed(case, "internal/memo.html")}
+
+
+def _filed(case: Case, document: str) -> bytes:
+    """What is wrong with a page may come from any of the study's files, so a refusal names the folder."""
+    available = faces_of(case)
+    try:
+        return for_filing(case.artifacts[document].decode(), available)
+    except Refusal as refusal:
+        raise Refusal(*(replace(fault, file=str(case.folder)) for fault in refusal.faults)) from None
 
 
 def faces_of(case: Case) -> list[Face]:

@@ -25,9 +25,18 @@ def breaches(content: bytes, whole_fonts: list[bytes]) -> list[str]:
     """What a publisher would reject, each with its reason. `whole_fonts` are the font files that may be embedded."""
     with pikepdf.open(io.BytesIO(content)) as pdf:
         fonts: dict[Any, Font] = {}
-        pages = [each for number, page in enumerate(pdf.pages, 1) for each in _page(page, number, fonts)]
+        pages = _each_once([dict(_page(page, number, fonts)) for number, page in enumerate(pdf.pages, 1)])
         found = [*_file(pdf), *_navigation(pdf), *pages, *_fonts(list(fonts.values()), whole_fonts)]
     return list(islice(dict.fromkeys(found), _MOST_SHOWN))
+
+
+def _each_once(pages: list[dict[str, str]]) -> Iterator[str]:
+    """A breach is told for its first page. One in a running head would otherwise be told for all."""
+    for breach in dict.fromkeys(breach for page in pages for breach in page):
+        first, *others = (number for number, page in enumerate(pages, 1) if breach in page)
+        listed = ", ".join(map(str, others[:_MOST_SHOWN])) + (" and more" if others[_MOST_SHOWN:] else "")
+        also = "every other page" if len(others) == len(pages) - 1 else f"page{'s' * (len(others) > 1)} {listed}"
+        yield f"Page {first}{pages[first - 1][breach]} {breach}" + (f" Likewise on {also}." if others else "")
 
 
 def destinations(pdf: pikepdf.Pdf) -> dict[str, Any]:
@@ -98,20 +107,21 @@ def _navigation(pdf: pikepdf.Pdf) -> Iterator[str]:
         yield "The linked contents do not match the bookmarks."
 
 
-def _page(page: pikepdf.Page, number: int, fonts: dict[Any, Font]) -> Iterator[str]:
+def _page(page: pikepdf.Page, number: int, fonts: dict[Any, Font]) -> Iterator[tuple[str, str]]:
+    """Each breach, with the words that quote an example of it."""
     annotations: list[Any] = list(page.obj.get("/Annots", []))
     if any(each.Subtype != "/Link" or ("/A" in each and each.A.S != "/URI") for each in annotations):
-        yield f"Page {number} has an annotation that is not a link."
+        yield "has an annotation that is not a link.", ""
     text = list(runs(page, fonts))
     if not re.search(rf"Page {number} of \d+", "".join(run.text for run in text)):
-        yield f"Page {number} does not print that number as searchable text."
+        yield "does not print that number as searchable text.", ""
     area, links = _print_area(Rectangle(page.mediabox)), [Rectangle(each.Rect) for each in annotations]
     examples: dict[str, str] = {}
     # A figure's text is set letter by letter, so neighbours on a line with one fault are quoted together.
     for (breach, _), group in groupby(text, lambda run: (_against(run, area, links), round(run.box.lly))):
         if breach and (example := "".join(run.text for run in group).strip()):
             examples.setdefault(breach, example[:50])
-    yield from (f"Page {number}: “{example}” {breach}" for breach, example in examples.items())
+    yield from ((breach, f": “{example}”") for breach, example in examples.items())
 
 
 def _print_area(sheet: Rectangle) -> Rectangle:
