@@ -28,15 +28,15 @@ def begin_field(paragraph: Any, instruction: str, style: str | None = None) -> N
         paragraph.add_run(style=style).element.append(part)
 
 
-def end_field(paragraph: Any) -> None:
-    paragraph.add_run().element.append(node("fldChar", fldCharType="end"))
+def end_field(paragraph: Any, style: str | None = None) -> None:
+    paragraph.add_run(style=style).element.append(node("fldChar", fldCharType="end"))
 
 
 def field(paragraph: Any, instruction: str, shown: str, style: str | None = None) -> None:
     """A value that Word keeps up to date. `shown` stands until it does."""
     begin_field(paragraph, instruction, style)
     paragraph.add_run(shown, style)
-    end_field(paragraph)
+    end_field(paragraph, style)
 
 
 def bookmark_name(id: str) -> str:
