@@ -100,10 +100,19 @@ def shortened(name: str, width: int) -> str:
     """A name within so many characters. Long names tend to differ at their end, so the cut is made in the middle."""
     if len(name) <= width:
         return name
-    head, tail = name[: width - width // 3], name[-(width // 3) - 1 :]
-    head = head.rpartition(" ")[0] if " " in head[len(head) // 2 :] else head[:-1]
-    tail = tail.partition(" ")[2] if " " in tail[: len(tail) // 2] else tail[1:]
-    return f"{head.rstrip()}…{tail.lstrip()}"
+    spaces = [at for at, each in enumerate(name) if each.isspace()]
+    unbracketed = [at for at in spaces if name.count("(", 0, at) <= name.count(")", 0, at)]
+    joints = [at for at, each in enumerate(name) if each.isspace() or each in "-–_/"]
+    # The last words, as many of the first as fit, then more of the last. A word is cut only if nothing else fits.
+    for cuts in (unbracketed, spaces, joints):
+        heads, tails = [name[:at].rstrip() for at in cuts], [name[at + 1 :] for at in reversed(cuts)]
+        telling = [each for each in tails if len(each) > 3]  # A bare number needs the word before it.
+        for tail in (*(each for each in reversed(telling) if len(each) <= width // 3), *telling[:1], *tails[:1]):
+            if head := max((each for each in heads if len(each) + len(tail) < width), key=len, default=""):
+                kept = max((each for each in tails if len(head) + len(each) < width), key=len)
+                if len(head) + len(kept) >= width // 2:
+                    return f"{head}…{kept}"
+    return f"{name[: width - width // 3 - 1].rstrip()}…{name[-(width // 3) :].lstrip()}"
 
 
 def probability_style(value: float, against: float) -> str:
