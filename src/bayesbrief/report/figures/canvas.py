@@ -69,9 +69,11 @@ def canvas(height: float) -> Figure:
 
 def fitted(text: str, width: int, lines: int = 1) -> str:
     """A user's name within so many characters and lines. The tables give it in full."""
-    wrapped = textwrap.wrap(text, width)
+    wrapped = textwrap.wrap(rest := " ".join(text.split()), width)
     if len(wrapped) > lines:
-        wrapped = [*wrapped[: lines - 1], shortened(" ".join(wrapped[lines - 1 :]), width)]
+        for line in wrapped[: lines - 1]:
+            rest = rest.removeprefix(line).lstrip()
+        wrapped = [*wrapped[: lines - 1], shortened(rest, width)]
     return "\n".join(wrapped)
 
 

@@ -3,8 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from bayesbrief.report.figures.canvas import INK, fitted
+from bayesbrief.report.figures.canvas import INK, TALLEST, fitted
 from bayesbrief.spec.model import Tree
+
+_AROUND_ROWS, _ROW_OF_TWO_LINES = 1.1, 0.37
+"""In inches. In a lower row, a label's second line would be as near to the next label as to its own first."""
 
 
 def prior_name(results: Tree, name: str) -> str:
@@ -33,7 +36,12 @@ def interval(
 
 
 def row_labels(axes: Axes, names: list[str], lines: int = 2) -> None:
+    """The figure grows where a name takes two lines. Where it cannot, each name gets one."""
+    height = _AROUND_ROWS + _ROW_OF_TWO_LINES * len(names)
+    labels = [fitted(name, 28, lines if height <= TALLEST else 1) for name in names]
+    if any("\n" in label for label in labels) and (figure := axes.get_figure(root=True)):
+        figure.set_figheight(max(figure.get_figheight(), height))
     axes.set_ylim(len(names) - 0.4, -0.6)
-    axes.set_yticks(range(len(names)), [fitted(name, 26, lines) for name in names])
-    axes.tick_params(axis="y", length=0)
+    axes.set_yticks(range(len(names)), labels, linespacing=1)
+    axes.tick_params(axis="y", length=0, pad=8)  # Clear of an arrowhead on the axis's edge.
     axes.spines["left"].set_visible(False)

@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure
 
-from bayesbrief.report.figures.canvas import ACCENT, INK, canvas, fitted
+from bayesbrief.report.figures.canvas import ACCENT, INK, canvas
 from bayesbrief.report.figures.effect_axis import EffectAxis
 from bayesbrief.report.figures.marks import interval, row_labels
 from bayesbrief.report.figures.outcomes import width
@@ -29,8 +29,8 @@ def timeline(results: Tree) -> Figure:
     axis.label(axes, room=14)
     axis.backdrop(axes)
     stride = 1 + (len(steps) - 1) // _MOST_LABELS
-    labels = [f"{fitted(step['trial'], 20)}, {step['date'][:4]}" for step in steps]
-    row_labels(axes, ["" if (len(steps) - row) % stride else label for row, label in enumerate(labels, 1)], lines=1)
+    labels = [f"{step['trial']}, {step['date'][:4]}" for step in steps]
+    row_labels(axes, ["" if (len(steps) - row) % stride else label for row, label in enumerate(labels, 1)])
     for (key, style), offset in zip(styles.items(), (-0.15, 0.15) if found["pools"] else (0,), strict=True):
         rows = {row + offset: step[key] for row, step in enumerate(steps) if step[key]}
         for y, belief in rows.items():
