@@ -60,16 +60,10 @@
   }
 
   function labelAxis() {
-    const taken = [];
-    const byRoundness = [...grid.effects.keys()].sort((a, b) => grid.effects[a].length - grid.effects[b].length);
-    for (const index of [grid.noEffect, ...byRoundness]) {
-      const place = grid.places[index];
-      if (place > 0.04 && place < 0.96 && taken.every((other) => Math.abs(other - place) > 0.15)) {
-        taken.push(place);
-        const tick = root.querySelector(".ticks").appendChild(document.createElement("span"));
-        tick.textContent = grid.effects[index];
-        tick.style.left = `${100 * place}%`;
-      }
+    for (const { text, place } of grid.ticks) {
+      const tick = root.querySelector(".ticks").appendChild(document.createElement("span"));
+      tick.textContent = text;
+      tick.style.left = `${100 * place}%`;
     }
   }
 
