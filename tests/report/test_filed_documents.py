@@ -194,6 +194,11 @@ def test_on_a_phone_the_page_fits_takes_a_tap_and_passes_axe(browser, tmp_path, 
     assert tab.evaluate("document.documentElement.scrollWidth") <= 340
     caption, head = (tab.locator(f"#table-headline > {part}").bounding_box() for part in ("caption", "thead"))
     assert caption["y"] < head["y"] and 250 < caption["width"] <= 340
+    overflows = "each => each.scrollWidth > each.clientWidth"
+    assert not tab.locator("#summary figure .wide").evaluate(overflows)
+    assert tab.locator("#figure-forest-1 .wide").evaluate(overflows)
+    hint = "each => getComputedStyle(each, '::before').content"
+    assert "Scroll" in tab.locator("#figure-forest-1 figcaption").evaluate(hint)
     assert (found := Axe().run(tab)).violations_count == 0, found.generate_report()
 
 
