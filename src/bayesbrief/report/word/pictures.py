@@ -9,7 +9,6 @@ import pypdfium2
 from PIL import Image
 
 from bayesbrief.report.fonts import Face
-from bayesbrief.report.images import BODY_POINTS
 from bayesbrief.report.paper import Element
 from bayesbrief.report.typesetter import typeset
 from bayesbrief.spec.faults import Refusal
@@ -48,8 +47,7 @@ def _width(address: str, image: Element) -> float:
     if "logo" in image.classes:
         across, down = Image.open(io.BytesIO(base64.b64decode(address.partition(",")[2]))).size
         return min(_LOGO[0], _LOGO[1] * across / down)
-    ems = re.search(r"width: ([\d.]+)em", image.get("style", ""))
-    return min(float(ems[1]) * BODY_POINTS, _WIDEST) if ems else _WIDEST
+    return _WIDEST
 
 
 def _png(sheet: pypdfium2.PdfPage, points: float) -> bytes:
