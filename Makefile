@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+# Modules are compiled as they are first used. Many containers forbid that, and every start would take seconds.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: all setup test test-slow lint benchmark reference requirements
 

@@ -76,5 +76,6 @@ def test_every_default_under_a_robust_meta_analysis(tmp_path, name, on_arms):
     for part in ("How much is borrowed", "How sceptical must one be", "Within the range shown", "Over this "):
         assert part in text
     assert ("the non-inferiority margin" in text) == (name == "margin")
-    [headline] = re.findall(r"Answer\. Under the primary prior, the probability of benefit \(.*?\) is (\S+)\. ", text)
-    assert re.search(rf"With C, the primary model’s probability of benefit goes from \S+ to {headline}\.", text)
+    claim = "non-inferiority" if name == "margin" else "benefit"
+    [headline] = re.findall(rf"Answer\. Under the primary prior, the probability of {claim} \(.*?\) is (\S+)\. ", text)
+    assert re.search(rf"With C, the primary model’s probability of {claim} goes from \S+ to {headline}\.", text)

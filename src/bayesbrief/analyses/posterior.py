@@ -80,7 +80,7 @@ def _trial(trial: Trial, alone: Posterior | None, endpoint: Endpoint) -> Tree:
         "se": estimate and estimate.se,
         "lower": estimate and finite(natural(estimate.value - reach)),
         "upper": estimate and finite(natural(estimate.value + reach)),
-        "corrected": bool(estimate and estimate.corrected),
+        "corrected": bool(estimate and trial.has_arms and any(arm.has_empty_cell for arm in trial.arms.values())),
         "p_value": trial.p_value,
         "test_disagrees": bool(
             estimate and trial.p_value is not None and (abs(estimate.value) > reach) != (trial.p_value < 1 - LEVEL)

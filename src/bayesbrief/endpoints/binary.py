@@ -36,6 +36,10 @@ class BinaryArm(Arm):
     def eventless(self) -> bool:
         return self.events == 0
 
+    @property
+    def has_empty_cell(self) -> bool:
+        return self.events in (0, self.n)
+
     @staticmethod
     def vague() -> Mixture[Beta]:
         return Mixture.single(Beta, 1, 1)
@@ -92,11 +96,11 @@ class BinaryMeasure(Measure):
         if self.is_ratio and treatment.eventless and control.eventless:
             return None
         events, sizes = floats([treatment.events, control.events]), floats([treatment.n, control.n])
-        if corrected := bool(np.any((events == 0) | (events == sizes))):
+        if treatment.has_empty_cell or control.has_empty_cell:
             events, sizes = events + 0.5, sizes + 1
         z = logit(events / sizes)
         variances = self.link.slope(z) ** 2 * (1 / events + 1 / (sizes - events))
-        return Estimate(float(self.link.effect(z[0], z[1])), float(np.sqrt(variances.sum())), corrected)
+        return Estimate(float(self.link.effect(z[0], z[1])), float(np.sqrt(variances.sum())))
 
     def p_value(self, treatment: BinaryArm, control: BinaryArm) -> float | None:
         pooled = (treatment.events + control.events) / (treatment.n + control.n)

@@ -79,10 +79,10 @@ class RateRatio(Measure):
     def estimate(self, treatment: CountArm, control: CountArm) -> Estimate | None:
         if treatment.eventless and control.eventless:
             return None
-        corrected = treatment.eventless or control.eventless
+        corrected = treatment.has_empty_cell or control.has_empty_cell
         events = floats([treatment.events, control.events]) + (0.5 if corrected else 0)
         rates = events / [treatment.exposure, control.exposure]
-        return Estimate(float(np.log(rates[0] / rates[1])), float(np.sqrt(np.sum(1 / events))), corrected)
+        return Estimate(float(np.log(rates[0] / rates[1])), float(np.sqrt(np.sum(1 / events))))
 
     def p_value(self, treatment: CountArm, control: CountArm) -> float | None:
         pooled = (treatment.events + control.events) / (treatment.exposure + control.exposure)

@@ -20,8 +20,6 @@ class Estimate:
 
     value: float
     se: float
-    corrected: bool = False
-    """Whether a half was added to each count, because one was zero."""
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,11 @@ class Arm(ABC):
     @property
     def eventless(self) -> bool:
         return False
+
+    @property
+    def has_empty_cell(self) -> bool:
+        """Then the trial's estimate adds a half to every count."""
+        return self.eventless
 
     @property
     def unit_variance(self) -> float:

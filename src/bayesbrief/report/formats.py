@@ -81,6 +81,7 @@ FORMATS: dict[str, Callable[..., str]] = {
     "risk": lambda value: _percent(value, 1) if 0.01 <= value <= 0.99 else _extreme_risk(value),
     "ratio": _ratio,
     "percent": _percent,
+    "probability_percent": lambda value: _percent(min(max(value, Decimal("1e-9")), 1 - Decimal("1e-9")), 1),
     "negated_percent": lambda value: _percent(-value),
     "needed": lambda value: _significant(_rounded(value, 2) if value >= 1000 else value, 2),
     "given": lambda value: _given(value) if value else "0",

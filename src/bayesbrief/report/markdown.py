@@ -61,13 +61,6 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-def _percentage(probability: Value) -> Markup:
-    """A probability is 0 or 1 only for want of digits, and must not read as certainty."""
-    if 0 < raw(probability) < 1:
-        return number(probability, "percent:1")
-    return Markup('<span class="literal">{}</span>').format(">99.9%" if raw(probability) > 0 else "<0.1%")
-
-
 @dataclass
 class Markdown:
     """The `markdown` filter."""
@@ -107,7 +100,7 @@ class Markdown:
             raise Refusal(f"'{written}' has no value in this analysis; see results.json. Cite another result.")
         macros: Any = self.jinja.globals["m"]
         if as_percent:
-            return _percentage(value)
+            return number(value, "probability_percent")
         if style == "effect":
             owner = self.results["secondary"][path[1]] if path[0] == "secondary" else self.results
             return number(value, raw(owner["endpoint"]["format"]))
