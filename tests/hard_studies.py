@@ -25,11 +25,12 @@ HARMFUL = study(
     | {"name": "death from any cause, or unplanned readmission for worsening heart or kidney failure, within 180 days"},
     evidence=[
         counts("A pilot study of dose and tolerability in twelve centres", 9, 60, 14, 60, date=2018),
-        counts(_LONG_TRIAL, 190, 800, 128, 800, date=2023),
+        counts(_LONG_TRIAL, 190, 800, 128, 800, date=2023, status="ongoing", cut="2023-06-30"),
         {"trial": "The national registry of admissions", "design": "observational", "date": 2020}
         | {"treatment_percent": 9.8, "treatment_n": 8200, "control_percent": 13.1, "control_n": 8200},
     ],
     current=_LONG_TRIAL,
+    interims={_LONG_TRIAL: ["2023-06-30"]},
     success=[{"beyond": 1, "probability": 0.975}, {"beyond": 0.9, "probability": 0.5}],
     futility=[{"beyond": 0.9, "probability": 0.1}],
     priors={
@@ -39,7 +40,7 @@ HARMFUL = study(
         "flat": FLAT,
     },
 )
-"""A harmful drug, twelve priors, many findings, and very long names."""
+"""A harmful drug at an interim look, twelve priors, many findings, and very long names."""
 
 NULL = study(
     title="Vitamin Q after stroke",

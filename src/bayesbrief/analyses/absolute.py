@@ -33,7 +33,7 @@ def absolute_terms(posterior: Posterior, trial: Trial, endpoint: Endpoint) -> Tr
         return None
     difference = dict(zip(QUANTILES, differences.tolist(), strict=True))
 
-    places = min(max(-math.floor(math.log10(100 * max(np.ptp(differences), 1e-12))), 0) + 1, 6)
+    places = min(max(2 - math.floor(math.log10(100 * max(np.ptp(differences), 1e-12))), 1), 6)
 
     def needed(change: float) -> Tree:
         # A difference that prints as zero has neither a sign nor a reciprocal worth stating.

@@ -103,7 +103,7 @@ def _endpoint(endpoint: Endpoint, summary: Tree | None) -> Tree:
     places = 1 - math.floor(math.log10(width or 1))
     reduces = measure.reduces if endpoint.better == "lower" else None
     arm, is_margin = measure.arm, endpoint.is_better(measure.null, benefit)
-    between = None if benefit == endpoint.thresholds.harm else "inferiority" if is_margin else "equivalence"
+    between = None if benefit == endpoint.thresholds.harm else "lesser harm" if is_margin else "equivalence"
     return endpoint.model_dump(mode="json") | {
         "words": measure.words,
         "abbreviation": measure.abbreviation,
