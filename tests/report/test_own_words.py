@@ -8,7 +8,7 @@ import pytest
 import yaml
 from documents import font_of, logo_of
 from pages import page
-from studies import MONEY, betas, command, counts, endpoint, refusal, study, write_study
+from studies import MONEY, betas, built, command, counts, endpoint, refusal, study, write_study
 
 from bayesbrief.pipeline.execution import execute, specs
 from bayesbrief.pipeline.in_memory import build_in_memory, check
@@ -61,7 +61,7 @@ def rewritten(root, artifacts, plan=FULL, files=(), stage="briefing_html"):
 
 def markdown(artifacts, text):
     jinja = environment(json.loads(artifacts["results.json"]))
-    return str(jinja.filters["markdown"](Value(text, "results.json#/plan/conclusions")))
+    return jinja.from_string("{{ text|markdown }}").render(text=Value(text, "results.json#/plan/conclusions"))
 
 
 def statuses(html):
@@ -299,6 +299,14 @@ def test_an_override_replaces_one_section_and_can_build_on_the_original(tmp_path
     }
     assert "The sponsor’s conclusions [0.844] Signed." in (text := page(rewritten(tmp_path, full, files=files)).text)
     assert text.replace(" Signed.", "") == page(full["briefing.html"].decode()).text
+
+
+def test_one_process_never_carries_a_templates_words_or_numbers_into_the_next_build(tmp_path):
+    for words, events in (("Events", 24), ("Events", 31), ("Deaths", 31)):
+        template = '{{ "' + words + ' seen: {{ current.data.treatment_events }}"|markdown }}'
+        plan = study(evidence=[counts("Main", events, 200, 34, 200)])
+        html = built(tmp_path, plan, "briefing.html", files={"../templates/briefing/background.html": template})
+        assert f"{words} seen: {events}" in page(html).text
 
 
 def test_a_section_that_an_override_empties_answers_nothing(tmp_path, full):

@@ -4,6 +4,7 @@ Starting a job costs more than most stages do, so the stale ones run in this one
 and leave the same receipts, logs and notices as under Snakemake.
 """
 
+import gc
 import time
 import traceback
 from collections.abc import Iterator
@@ -46,6 +47,8 @@ def watch(names: list[str]) -> Iterator[str]:
                 said = [f"{failure}\nThe build of {name} stopped there. It is tried again at the next save."]
             yield from said
         if first:
+            gc.collect()
+            gc.freeze()  # The libraries are loaded and stay, so no later build need look for garbage among them.
             yield "Watching for changes. Stop with Ctrl+C; then `bayesbrief run` brings the PDFs up to date."
 
 

@@ -1,11 +1,13 @@
 """The Jinja environment: what templates may use."""
 
 import re
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 from unicodedata import normalize
 
-from jinja2 import Environment
+from jinja2 import BytecodeCache, Environment, pass_context
+from jinja2.bccache import Bucket
 from jinja2.ext import Extension
 from markupsafe import Markup
 
@@ -25,6 +27,27 @@ class _KeepSpaces(Extension):
 
     def preprocess(self, source: str, name: str | None, filename: str | None = None) -> str:
         return re.sub(r"(?m)^(?!\s*\{%[^%]*%\}$)(.*[^-]%\})$", r"\1 ", source)
+
+
+class _Compiled(BytecodeCache):
+    """Compiling the templates costs more than filling them. Jinja discards an entry whose source has changed."""
+
+    def __init__(self) -> None:
+        self._code: dict[str, bytes] = {}
+
+    def load_bytecode(self, bucket: Bucket) -> None:
+        bucket.bytecode_from_string(self._code.get(bucket.key, b""))
+
+    def dump_bytecode(self, bucket: Bucket) -> None:
+        self._code[bucket.key] = bucket.bytecode_to_string()
+
+
+_COMPILED = _Compiled()
+
+
+def _when_rendering(function: Callable[..., Any]) -> Callable[..., Any]:
+    """For a filter that reads the results. Jinja would run it on a literal while compiling, and keep the answer."""
+    return pass_context(lambda _, *arguments, **options: function(*arguments, **options))
 
 
 def _styled(name: str, value: Value, digits: int | None = None) -> Markup:
@@ -51,20 +74,20 @@ def _alphabetical(items: Markup) -> Markup:
 
 def environment(results: Tree, decision: Tree | None = None, figures: Tree | None = None) -> Environment:
     """Templates see the results as `r` and the macros as `m`. Only the memo's see the decision, as `d`."""
-    jinja = templates(extensions=[_KeepSpaces])
+    jinja = templates(extensions=[_KeepSpaces], bytecode_cache=_COMPILED)
     r, outline = root("results.json", results), Outline()
     jinja.filters |= {name: partial(_styled, name) for name in FORMATS}
     jinja.filters |= {
-        "effect": lambda value, endpoint=r["endpoint"]: number(value, raw(endpoint["format"])),
+        "effect": _when_rendering(lambda value, endpoint=r["endpoint"]: number(value, raw(endpoint["format"]))),
         "styled": lambda value, style: number(value, raw(style)),
         "against": lambda value, limit: number(value, probability_style(raw(value), raw(limit))),
         "apart": lambda value, other, style: number(value, style_apart(raw(value), raw(other), raw(style))),
         "alike": lambda values: [number(each, style_alike(list(map(raw, values)))) for each in values],
         "sentence": lambda phrase: Markup(phrase[:1].upper()) + phrase[1:],
-        "markdown": Markdown(jinja, r),
+        "markdown": _when_rendering(Markdown(jinja, r)),
         "listing": _listing,
         "alphabetical": _alphabetical,
-        "at_margin": partial(_at_margin, r),
+        "at_margin": _when_rendering(partial(_at_margin, r)),
         "shortened": lambda name, width: shortened(raw(name), width),
         "raw": raw,
         "address": address,

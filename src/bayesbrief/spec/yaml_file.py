@@ -7,6 +7,7 @@ import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,7 @@ def read_yaml(path: Path, shown: str) -> YamlFile:
     document = YamlFile(shown, text=text)
     try:
         _check_limits(text, document)
-        root = yaml.compose(text, yaml.SafeLoader)
+        root = _nodes(text)
         document.tree = {} if root is None else _plain(root, (), document)
     except yaml.MarkedYAMLError as error:
         problem = f"{error.context or ''} {error.problem}".strip()
@@ -78,6 +79,12 @@ def read_yaml(path: Path, shown: str) -> YamlFile:
     except RecursionError:
         raise _too_large(document) from None
     return document
+
+
+@lru_cache(maxsize=4)
+def _nodes(text: str) -> Any:
+    """Each stage reads the study file anew, and `watch` runs them all in one process."""
+    return yaml.compose(text, yaml.SafeLoader)
 
 
 def _check_limits(text: str, document: YamlFile) -> None:
