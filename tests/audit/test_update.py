@@ -6,6 +6,7 @@ tests/workflow has the same commands with Snakemake and the documents.
 import hashlib
 import json
 import os
+import re
 import shutil
 import threading
 import time
@@ -112,7 +113,7 @@ def test_a_public_version_is_the_same_with_and_without_a_decision_file(project, 
 
 def test_a_bad_decision_file_stops_no_public_version_and_is_not_quoted(project):
     write_study(".", PLAN, decision=MONEY | {"cost": "777 million"}, files={"data/trials.csv": ROWS + "New,1,9,2,9\n"})
-    said = update(status=1)
+    said = re.sub(r"[0-9a-f]{64}", "", update(status=1))  # A version's hash may hold any digits.
     assert issued() == (2, 1) and "777" not in said and "internal/logs/valuation.log" in said
     assert "777" in Path("results/case/internal/logs/valuation.log").read_text()
 
