@@ -106,7 +106,7 @@ def test_a_null_result_claims_nothing(built):
 def test_a_mean_keeps_its_unit_and_its_digits(built):
     text = text_of(built, "higher")
     assert "Benefit means that the mean difference is above 15 metres." in text
-    assert "41.5 (52), n = 90 3.2 (55), n = 88" in text
+    assert "41.5 (52), n = 90 3.2 (55), n = 88" in text and "Between the arms: MD 35 (SE 8)" in text
     assert "Success needs P(MD > 0) > 0.975 (it is >0.999)." in text
 
 
@@ -118,6 +118,8 @@ def test_a_non_inferiority_trial_is_asked_about_its_margin(built):
     assert "probability of benefit" not in summary
     # The difference of two uniform risks is triangular: 1 − 0.9² / 2.
     assert "Non-inferiority, P(RD > −0.1) 0.595 >0.999 >0.999" in text_of(built, "non-inferior", "table-results")
+    # A prior that is centred on the margin gives it even odds.
+    assert "(−0.1588 to −0.0412) 0.500 <0.001" in text_of(built, "non-inferior", "table-priors")
 
 
 @pytest.mark.slow
