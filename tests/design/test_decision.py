@@ -165,6 +165,14 @@ def test_a_memo_without_a_design(tmp_path, changes, said):
     assert "would lead this model to proceed with probability" in text
 
 
+@pytest.mark.parametrize(("cost", "advances"), [(9e12, 0), (0, 1)])
+def test_a_model_that_no_result_can_sway_never_or_always_advances_a_useless_drug(tmp_path, cost, advances):
+    design = {"prior": "flat", "looks": [look(500, [rule(1, 0.975)])]}
+    plan = SURVIVAL | {"priors": {"flat": FLAT}, "primary": "flat", "designs": {"next": design}}
+    found = built(tmp_path, plan, "internal/decision.json", decision=STAKES | {"cost": cost})["advances_useless"]
+    assert found == pytest.approx({"simple": advances, "with_trial": advances}, abs=1e-6)
+
+
 def test_nothing_public_depends_on_the_decision(tmp_path):
     public = []
     for stakes in (STAKES | {"cost_per_patient": 1e4}, MONEY):

@@ -11,7 +11,7 @@ from bayesbrief.analyses.design.truths import Joint, Outlook, Truths, density_kn
 from bayesbrief.endpoints.future import Future, flat_arm
 from bayesbrief.endpoints.trial import ARMS
 from bayesbrief.stats.arrays import Array, floats
-from bayesbrief.stats.lattice import Lattice
+from bayesbrief.stats.lattice import Lattice, margin
 from bayesbrief.stats.links import Unconstrained
 from bayesbrief.stats.mixture import Mixture
 from bayesbrief.stats.stencil import REACH, spread
@@ -108,6 +108,11 @@ def payoff_rule(repeat: Protocol, truths: Truths, payoff: Array) -> Boundary:
                 terms += future.control.log_chance(0, truths.control, untreated[block, None])[:, rows]
             weights = np.exp(np.maximum(terms - terms.max(axis=1, keepdims=True), -80))
             results.append(weights @ scaled / weights.sum(axis=1))
-        return np.concatenate(results)
+        if future.treatment.discrete:
+            return np.concatenate(results)
+        # It may be that no result makes the payoff positive, or every one. Then the search ends where no truth leads.
+        mean, variance = future.treatment.moments(0, treated)
+        below, above = totals < np.min(mean - margin(variance)), totals > np.max(mean + margin(variance))
+        return np.where(below | above, repeat.endpoint.beyond(floats(below)), np.concatenate(results))
 
     return Boundary(future, repeat.endpoint, 0, expected, -low / (high - low), 0.0)
