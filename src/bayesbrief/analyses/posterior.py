@@ -1,6 +1,6 @@
 """The posterior stage: each trial alone, and the current trial under each prior."""
 
-from statistics import NormalDist
+import scipy
 
 from bayesbrief.analyses.absolute import absolute_terms
 from bayesbrief.analyses.case import Artifacts, Case, finding
@@ -69,7 +69,7 @@ def _error(effect: Distribution, endpoint: Endpoint, summary: Tree) -> float:
 
 def _trial(trial: Trial, alone: Posterior | None, endpoint: Endpoint) -> Tree:
     estimate, natural = trial.estimate, endpoint.measure.to_natural
-    reach = NormalDist().inv_cdf((1 + LEVEL) / 2) * estimate.se if estimate else 0.0
+    reach = float(scipy.special.stdtrit(trial.freedom, (1 + LEVEL) / 2)) * estimate.se if estimate else 0.0
     summary = alone and summarise(alone.effect, endpoint)
     return {
         "analysed_from": "arms" if trial.has_arms else "estimate" if trial.comparative else "one_arm",

@@ -124,8 +124,10 @@ class MeanDifference(Measure):
     def p_value(self, treatment: MeanArm, control: MeanArm) -> float:
         """Welch's test."""
         estimate = self.estimate(treatment, control)
-        freedom = estimate.se**4 / sum(arm.se**4 / (arm.n - 1) for arm in (treatment, control))
-        return float(2 * scipy.special.stdtr(freedom, -abs(estimate.value) / estimate.se))
+        return float(2 * scipy.special.stdtr(self.freedom(treatment, control), -abs(estimate.value) / estimate.se))
+
+    def freedom(self, treatment: MeanArm, control: MeanArm) -> float:
+        return self.estimate(treatment, control).se ** 4 / sum(arm.se**4 / (arm.n - 1) for arm in (treatment, control))
 
     def likelihood(self, treatment: MeanArm, control: MeanArm) -> Likelihood:
         return TwoStudent(treatment.mean - control.mean, (treatment.se, control.se), (treatment.n - 1, control.n - 1))

@@ -143,6 +143,10 @@ class Measure(ABC):
         """The two-sided test of no effect."""
         raise NotImplementedError
 
+    def freedom(self, treatment: Any, control: Any) -> float:
+        """Of the t distribution behind the confidence interval. Infinity makes it Wald's."""
+        return np.inf
+
     def likelihood(self, treatment: Any, control: Any) -> Likelihood | None:
         """The exact likelihood of the effect, or None where the arms say nothing about it."""
         raise NotImplementedError

@@ -75,6 +75,10 @@ class Trial:
         return two_sided(self.reported.value / self.reported.se) if self.reported else None
 
     @property
+    def freedom(self) -> float:
+        return self.measure.freedom(*(self.arms[arm] for arm in ARMS)) if self.has_arms else float("inf")
+
+    @property
     def likelihood(self) -> Likelihood | None:
         """Of the effect, from both arms' data."""
         return self.measure.likelihood(*(self.arms[arm] for arm in ARMS))

@@ -7,8 +7,11 @@ import numpy as np
 from bayesbrief.analyses.case import Case
 from bayesbrief.analyses.design.proposal import control_posterior, enumerable
 from bayesbrief.analyses.design.protocol import FUTILITY, SUCCESS, Protocol, analysis_of
+from bayesbrief.analyses.design.unknown_variances import Repeat
 from bayesbrief.analyses.summary import finite
+from bayesbrief.endpoints.continuous import MeanArm
 from bayesbrief.endpoints.future import repetition
+from bayesbrief.endpoints.trial import ARMS
 from bayesbrief.priors.kind import Target
 from bayesbrief.spec.model import Tree
 from bayesbrief.stats.arrays import floats
@@ -44,7 +47,12 @@ def own_rule(case: Case) -> Tree | None:
     effects = floats(sorted(marks, key=lambda effect: endpoint.sign * effect))
     treated = protocol.future.treated(measure.to_model(effects), control)
     effects = effects[np.isfinite(treated) & [enumerable(protocol.future, z) for z in treated]]
-    outcomes = protocol.outcomes(floats([control]), measure.to_model(effects)[None])[0, :, 0]
+    treatment, untreated = (case.evidence.current.arms.get(arm) for arm in ARMS)
+    if isinstance(treatment, MeanArm) and isinstance(untreated, MeanArm):
+        means = Repeat(treatment, untreated, control, case.beliefs[study.primary], endpoint)
+        chances = floats(means.chances(study.success, study.futility, effects))
+    else:
+        chances = protocol.outcomes(floats([control]), measure.to_model(effects)[None])[0, [SUCCESS, FUTILITY], 0]
     rows = [
         {
             "effect": effect,
@@ -53,7 +61,7 @@ def own_rule(case: Case) -> Tree | None:
             "futility": stop,
             "inconclusive": max(1 - go - stop, 0.0),
         }
-        for effect, go, stop in zip(effects.tolist(), *outcomes[[SUCCESS, FUTILITY]].tolist(), strict=True)
+        for effect, go, stop in zip(effects.tolist(), *chances.tolist(), strict=True)
     ]
     useless, nominal = _useless(study)
     position = next((index for index, row in enumerate(rows) if row["effect"] == useless), None)

@@ -75,7 +75,7 @@ def _frequentist(results: Tree, row: Steps, key: str) -> Basis:
             return evidence.read(results, row, [key])
         text = "The estimate is taken as normal on the model’s scale."
     elif "events" not in evidence.arm_keys(results, row):
-        text = "The arms’ means are compared by their standard errors."
+        text = "The arms’ means are compared by their standard errors, with Welch’s degrees of freedom."
     elif key == "p_value":
         text = "The arms are compared by the pooled two-sided z test."
     else:
