@@ -1,5 +1,6 @@
 """Reading a study's folder. Every fault is reported at once, with its file and line."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -9,6 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from bayesbrief.evidence.record import STUDY_FILE
+from bayesbrief.locations import SETTINGS_FILES
 from bayesbrief.spec.faults import Fault, Refusal
 from bayesbrief.spec.validation import validated
 from bayesbrief.spec.yaml_file import read_yaml
@@ -79,9 +81,11 @@ def located(folder: Path) -> Iterator[None]:
         yield
     except Refusal as refusal:
         document = read_yaml(folder / STUDY_FILE, str(folder / STUDY_FILE))
+        # The files that a project's studies share lie outside the folder, and are named from here already.
+        placed = [folder, *(os.path.normpath(folder / name) for name in ("../templates", *SETTINGS_FILES))]
         faults = [
             replace(fault, file=str(folder / fault.file))
-            if fault.file and not Path(fault.file).is_relative_to(folder)
+            if fault.file and not any(map(Path(fault.file).is_relative_to, placed))
             else fault
             for fault in refusal.faults
         ]
