@@ -99,6 +99,7 @@ def _tornado(decision: Tree, unit: str) -> Figure:
                 textcoords="offset points",
                 ha="right" if side < 0 else "left",
                 va="center",
+                bbox={"facecolor": "white", "edgecolor": "none", "pad": 1},  # The line of break-even passes behind.
             )
     axes.axvline(centre, color=INK, linewidth=0.8)
     values = [bar[end]["expected_value"] for bar in bars for end in ("low", "high")]

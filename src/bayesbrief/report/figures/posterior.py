@@ -94,12 +94,14 @@ def _updating(axis: EffectAxis, results: Tree, curves: Tree) -> Figure:
 
 
 def _arm_limits(summaries: Tree, curves: Tree) -> tuple[float, float]:
-    """One range for both arms, over the data, the posteriors and the priors' medians."""
-    ends = [arm["prior"]["median"] for arm in summaries.values() if arm["prior"] and arm["prior"]["median"] is not None]
+    """One range for both arms, over the data and the posteriors. A prior's median may at most double it on a side."""
+    ends = []
     for label in ("Data alone", "Posterior"):
         for curve in curves[label]["arms"].values():
             visible = np.array(curve["value"])[np.array(curve["density"]) > 0.005 * np.quantile(curve["density"], 0.7)]
             ends += [visible[0], visible[-1]]
+    medians = [arm["prior"]["median"] for arm in summaries.values() if arm["prior"]]
+    ends += [each for each in medians if each is not None and np.ptp([*ends, each]) <= 2 * np.ptp(ends)]
     margin = 0.08 * np.ptp(ends)
     low, high = min(ends) - margin, max(ends) + margin
     return float(max(low, 0) if min(ends) >= 0 else low), float(high)

@@ -39,7 +39,8 @@ def probability_name(results: Tree, beyond: float) -> str:
 
 
 def sentence_case(words: str) -> str:
-    return words[:1].upper() + words[1:]
+    """A name that has a capital, such as mAb-217, stays as it was typed."""
+    return words.capitalize() if words.islower() else words
 
 
 def legend_entries(panels: Iterable[Axes]) -> Tree:
