@@ -59,7 +59,7 @@ def run(case: Case) -> Artifacts:
         described[name]["meta_analyses"] = models[name]
         described[name]["elicitation"] = elicitation(case.study.priors[name], case.evidence)
         findings += [{"subject": name} | each for target in targets.values() for each in target.findings]
-        findings += _objections(case, name, described[name], belief_of(targets))
+        findings += _objections(case, name, described[name])
         findings += _poor_fits(name, described[name])
     used = {case.evidence.current.name, *described[case.study.primary]["borrowed"]}
     findings += [
@@ -84,6 +84,7 @@ def _describe(case: Case, targets: dict[str, Resolved]) -> tuple[Tree, Tree]:
     meetings = {name: (each, Target(name, endpoint.measure), trial, posterior) for name, each in targets.items()}
     influences = {name: influence(*meeting) for name, meeting in meetings.items()}
     predictives = {name: trial.predictive(name, mixture) for name, mixture in belief.items()}
+    conflict = {name: each and each.conflict for name, each in predictives.items()}
     arms = {name: belief[name] for name in ARMS if name in belief}
     described = {
         "form": {name: each.form for name, each in targets.items()},
@@ -94,7 +95,8 @@ def _describe(case: Case, targets: dict[str, Resolved]) -> tuple[Tree, Tree]:
         "ess": {name: each["ess"] for name, each in influences.items()},
         "influence": influences | {"total": total_influence(influences)},
         "stand_in_error": {name: stand_in_error(*meeting) for name, meeting in meetings.items()},
-        "conflict": {name: each and each.conflict for name, each in predictives.items()},
+        "conflict": conflict,
+        "conflict_exempt": [name for name in _surprised(conflict) if _says_nothing(belief[name])],
     }
     curves = {
         "effect": effect and effect_curve(effect, endpoint),
@@ -113,17 +115,17 @@ def _predictive_curve(predictive: Predictive) -> Tree:
     }
 
 
-def _objections(case: Case, name: str, described: Tree, belief: Belief) -> Iterator[Tree]:
+def _surprised(conflict: Tree) -> list[str]:
+    return [target for target, value in conflict.items() if value is not None and value < CONFLICT_LIMIT]
+
+
+def _objections(case: Case, name: str, described: Tree) -> Iterator[Tree]:
     stance = case.study.priors[name].stance
     if stance and described["prior"]:
         chance = described["prior"]["p_any_benefit"]
         if chance < STANCE_LIMIT if stance == "enthusiastic" else chance > STANCE_LIMIT:
             yield finding("stance-mismatch", name, stance=stance, limit=STANCE_LIMIT)
-    conflicting = [
-        target
-        for target, value in described["conflict"].items()
-        if value is not None and value < CONFLICT_LIMIT and not _says_nothing(belief[target])
-    ]
+    conflicting = [target for target in _surprised(described["conflict"]) if target not in described["conflict_exempt"]]
     if conflicting:
         yield finding("prior-data-conflict", name, targets=conflicting, limit=CONFLICT_LIMIT)
     if described["before_data"] and described["before_data"]["verdict"] == "success":

@@ -78,6 +78,8 @@ def _frequentist(results: Tree, row: Steps, key: str) -> Basis:
         text = "The arms’ means are compared by their standard errors."
     elif key == "p_value":
         text = "The arms are compared by the pooled two-sided z test."
+    elif "exposure" in evidence.arm_keys(results, row):
+        text = "Wald’s estimate and standard error, with a half added to each arm’s events where one arm has none."
     else:
         text = "Wald’s estimate and standard error, with a half added to every cell of a table that has a zero cell."
     return step((*row, key), "frequentist estimation", text) + evidence.comparison(results, row)
