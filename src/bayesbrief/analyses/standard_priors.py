@@ -8,7 +8,7 @@ import numpy as np
 from bayesbrief.analyses.case import Case
 from bayesbrief.analyses.many_priors import p_beyond
 from bayesbrief.analyses.summary import finite, judge, summarise
-from bayesbrief.analyses.tipping import convincing, tipping_points
+from bayesbrief.analyses.tipping import claimed, convincing, tipping_points
 from bayesbrief.spec.model import Tree
 from bayesbrief.stats.arrays import Array, floats
 from bayesbrief.stats.families import Normal
@@ -46,7 +46,7 @@ def _anchors(case: Case) -> tuple[str, float, float]:
     """The sceptic's median and the enthusiast's, on the natural scale, and the name of the rule that gave them."""
     endpoint, measure = case.study.endpoint, case.study.endpoint.measure
     benefit, harm = endpoint.thresholds.benefit, endpoint.thresholds.harm
-    claim = max((each.beyond for each in convincing(case.study)), key=lambda effect: endpoint.sign * effect)
+    claim = claimed(case.study)
     if endpoint.is_better(measure.null, claim):
         return "margin", claim, measure.null
     if endpoint.is_better(benefit, measure.null):

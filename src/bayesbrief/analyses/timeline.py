@@ -9,7 +9,7 @@ from collections.abc import Collection
 
 from bayesbrief.analyses.case import Case
 from bayesbrief.analyses.summary import QUANTILES, finite
-from bayesbrief.endpoints.endpoint import Endpoint
+from bayesbrief.analyses.tipping import claimed
 from bayesbrief.endpoints.trial import Belief, Trial, implied_effect
 from bayesbrief.priors.kind import Target
 from bayesbrief.priors.sources import usable_sources
@@ -18,11 +18,12 @@ from bayesbrief.spec.model import Tree
 from bayesbrief.stats.distribution import Distribution
 from bayesbrief.stats.mixture import flat
 from bayesbrief.study.numbers import Place, changed
+from bayesbrief.study.plan import Study
 
 
 def timeline(case: Case) -> Tree | None:
     """None unless the current trial has a date, and so has another that either column takes in."""
-    evidence, endpoint = case.evidence, case.study.endpoint
+    evidence = case.evidence
     borrowed = case.results_of("priors.json")["priors"][case.study.primary]["borrowed"]
     used = {evidence.current.name, *borrowed}
     trials = [trial for trial in evidence.trials.values() if trial.name in used or _poolable(trial)]
@@ -31,15 +32,15 @@ def timeline(case: Case) -> Tree | None:
         return None
     undated = [trial.name for trial in trials if not trial.date]
     known, pool, steps = {name for name in undated if name in used}, flat(), []
-    primary = start = _described(_belief_given(case, known, borrowed), endpoint)
+    primary = start = _described(_belief_given(case, known, borrowed), case.study)
     for trial in dated:
         if trial.name in used:
             known.add(trial.name)
-            primary = _described(_belief_given(case, known, borrowed), endpoint)
+            primary = _described(_belief_given(case, known, borrowed), case.study)
         if trial.estimate and _poolable(trial):
             pool = pool.reweighted(*pool.parts.observe(trial.estimate.value, trial.estimate.se))
         role = "current" if trial is evidence.current else "borrowed" if trial.name in used else "not_borrowed"
-        pooled = _described(pool if pool.proper else None, endpoint)
+        pooled = _described(pool if pool.proper else None, case.study)
         place = {"trial": trial.name, "date": trial.date, "role": role, "in_pool": _poolable(trial)}
         steps.append(place | {"primary": primary, "pooled": pooled})
     pools = sum(map(_poolable, dated)) > 1
@@ -76,9 +77,12 @@ def _belief_given(case: Case, known: Collection[str], borrowed: Collection[str])
     return implied_effect(belief, evidence.current.measure)
 
 
-def _described(effect: Distribution | None, endpoint: Endpoint) -> Tree | None:
+def _described(effect: Distribution | None, study: Study) -> Tree | None:
     if effect is None:
         return None
+    endpoint, claim = study.endpoint, claimed(study)
     limits = endpoint.measure.to_natural(effect.quantile(list(QUANTILES.values())))
-    p_benefit = float(endpoint.p_beyond(effect, endpoint.thresholds.benefit))
-    return dict(zip(QUANTILES, map(finite, limits), strict=True)) | {"p_benefit": p_benefit}
+    chances = {"p_benefit": float(endpoint.p_beyond(effect, endpoint.thresholds.benefit))}
+    if endpoint.is_better(endpoint.measure.null, claim) and claim != endpoint.thresholds.benefit:
+        chances["p_non_inferior"] = float(endpoint.p_beyond(effect, claim))
+    return dict(zip(QUANTILES, map(finite, limits), strict=True)) | chances

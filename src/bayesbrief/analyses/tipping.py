@@ -33,6 +33,11 @@ def convincing(study: Study) -> list[Criterion]:
     return study.success or [Criterion(beyond=beyond, probability=CONVENTIONAL)]
 
 
+def claimed(study: Study) -> float:
+    """The most demanding threshold among those criteria."""
+    return max((each.beyond for each in convincing(study)), key=lambda effect: study.endpoint.sign * effect)
+
+
 def tipping_points(probabilities: Callable[[Array], Array], criteria: Sequence[Criterion], values: Array) -> Tree:
     """`probabilities` gives a row for each criterion. `met` lists the stretches over which all of them hold."""
     levels = floats([each.probability + TIE for each in criteria])[:, None]

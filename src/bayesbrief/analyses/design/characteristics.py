@@ -30,8 +30,12 @@ def scenarios(proposal: Proposal, protocol: Protocol) -> Tree:
     }
 
 
-def assurance(protocol: Protocol, outlook: Outlook) -> Tree:
+def assurance(protocol: Protocol, outlook: Outlook, benefit: float | None = None) -> Tree:
+    """`benefit` takes the place of the endpoint's threshold."""
     endpoint = protocol.endpoint
+    if benefit is not None:
+        thresholds = endpoint.thresholds.model_copy(update={"benefit": benefit})
+        endpoint = endpoint.model_copy(update={"thresholds": thresholds})
     truths = outlook.truths(protocol, float(endpoint.measure.to_model(endpoint.thresholds.benefit)))
     outcomes = protocol.outcomes(truths.control, truths.effect)
     result = stopping(protocol, truths.average(outcomes))

@@ -101,16 +101,25 @@ def _hoped(proposal: Proposal) -> str | None:
 
 
 def _beliefs(proposal: Proposal, primary: Outlook, known: Tree) -> list[Tree]:
-    rows = [
-        known | {"prior": proposal.case.study.primary, "updated": True, "ceiling": solving.ceiling(proposal, primary)}
-    ]
+    rows = [known | {"prior": proposal.case.study.primary, "updated": True} | _at_margin(proposal, primary)]
     for named in proposal.design.beliefs:
         name, updated = named.prior or named.posterior, named.prior is None
         if not any((row["prior"], row["updated"]) == (name, updated) for row in rows):
             outlook = proposal.outlook(name, updated)
             figures = characteristics.assurance(proposal.protocol, outlook)
-            rows.append(figures | {"prior": name, "updated": updated, "ceiling": solving.ceiling(proposal, outlook)})
+            rows.append(figures | {"prior": name, "updated": updated} | _at_margin(proposal, outlook))
     return rows
+
+
+def _at_margin(proposal: Proposal, outlook: Outlook) -> Tree:
+    """The ceiling and, where a success claims non-inferiority but benefit means superiority, the claim's chance."""
+    endpoint, margin = proposal.endpoint, proposal.natural_margin
+    found: Tree = {"ceiling": solving.ceiling(proposal, outlook)}
+    null = endpoint.measure.null
+    if endpoint.is_better(null, margin) and not endpoint.is_better(null, endpoint.thresholds.benefit):
+        figures = characteristics.assurance(proposal.protocol, outlook, margin)
+        found["p_non_inferior_given_success"] = figures["p_benefit_given_success"]
+    return found
 
 
 def comparisons(proposal: Proposal) -> dict[str, Protocol]:

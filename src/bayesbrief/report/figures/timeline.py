@@ -15,6 +15,9 @@ def timeline(results: Tree) -> Figure:
     axis, found = EffectAxis.of(results), results["timeline"]
     steps, styles = found["steps"], {"primary": {"marker": "o", "color": ACCENT}}
     names = {"primary": "The primary model", "pooled": "Randomised trials pooled"}
+    chance, claim = "p_benefit", results["endpoint"]["regions"]["benefit"]
+    if "p_non_inferior" in steps[-1]["primary"]:
+        chance, claim = "p_non_inferior", "non-inferiority"
     if found["pools"]:
         styles["pooled"] = {"marker": "s", "color": INK, "markerfacecolor": "white"}
     figure = canvas(1.15 + 0.3 * len(steps))
@@ -36,9 +39,9 @@ def timeline(results: Tree) -> Figure:
         for y, belief in rows.items():
             interval(axes, y, belief["lower"], belief["median"], belief["upper"], **style)
         line: Tree = {"markersize": 4.5, "linewidth": 0.8, "label": names[key], "clip_on": False, **style}
-        chances.plot([belief["p_benefit"] for belief in rows.values()], list(rows), **line)
+        chances.plot([belief[chance] for belief in rows.values()], list(rows), **line)
     chances.set(xlim=(0, 1), ylim=axes.get_ylim(), yticks=[], xticks=[0, 0.5, 1])
-    chances.set_xlabel(f"Probability of {results['endpoint']['regions']['benefit']}", labelpad=12)
+    chances.set_xlabel(f"Probability of {claim}", labelpad=12)
     chances.spines["left"].set_visible(False)
     figure.legend(loc="outside upper right", ncols=2)
     return figure

@@ -14,6 +14,8 @@ _QUANTITIES = {
     "p_early_success": "The chance of an early success",
     "p_early_futility": "The chance of an early stop for futility",
     "p_success_and_benefit": "The chance of a real benefit and the success",
+    "p_benefit_given_success": "The chance of a real benefit, given the success",
+    "p_non_inferior_given_success": "The chance of true non-inferiority, given the success",
     "expected_size": "The expected size",
     "bias": "The bias in the estimate",
     "mse": "The mean squared error in the estimate",

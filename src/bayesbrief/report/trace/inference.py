@@ -140,6 +140,9 @@ def summary(rest: Steps, distribution: Basis, under: str, endpoint: KeyPath = ("
         case ("p_beyond", index, "probability"):
             basis = distribution + better + keys((*endpoint, "thresholds", "also", int(index)))
             return basis.named(f"The probability of an effect beyond a further threshold {under}.")
+        case ("p_non_inferior",):
+            basis = distribution + better + keys(("success",))
+            return basis.named(f"The probability of an effect beyond the non-inferiority margin {under}.")
         case (key, *_) if key in _SUMMARY:
             what, thresholds = _SUMMARY[key]
             basis = distribution + keys(*((*endpoint, "thresholds", each) for each in thresholds))
