@@ -26,8 +26,8 @@ def test_the_sentences_of_a_study_that_borrows(tmp_path):
     plan["tipping"] = {"$x": {"prior": "doubt", "vary": "effect.sd", "range": [0.05, 1], "label": "<i>Firmness</i>"}}
     text = briefing(tmp_path, plan | {"grids": {"a/b": {"prior": "doubt", **grid}}})
     # 25 log 0.6 / sqrt(25 + t) = -1.96 at t = 17.455, which is a weight of 0.1746 or a standard deviation of 0.2394.
-    assert "as the borrowing weight goes from 0 to 1, the criterion P(HR < 1) > 0.975 is met only below 0.1746" in text
-    assert "<i>Firmness</i>. Under “doubt”" in text and "is met only above 0.2394" in text
+    assert "as the borrowing weight goes from 0 to 1, the criterion P(HR < 1) > 0.975 is met only below 0.175." in text
+    assert "<i>Firmness</i>. Under “doubt”" in text and "is met only above 0.239." in text
     assert "stays unconvinced only with a standard deviation below 0.239 on the log scale" in text
     assert "Main convinces the enthusiast only" in text
     assert "is met if the estimate is at most 0.51 (it was 0.60)" in text  # exp(-1.96 sqrt(75) / 25)

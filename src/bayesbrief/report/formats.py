@@ -130,10 +130,13 @@ def probability_style(value: float, against: float) -> str:
     return f"probability:{least}"
 
 
-def style_apart(value: float, other: float, style: str) -> str:
-    """`style`, or more digits where it would print two different numbers alike."""
+def style_apart(value: float, others: list[float], style: str) -> str:
+    """`style`, or more digits where it would print the value like another that differs from it."""
     finer = (f"significant:{digits}" for digits in range(3, 10))
-    return next((each for each in (style, *finer) if formatted(value, each) != formatted(other, each)), style)
+    for each in (style, *finer):
+        if all(formatted(value, each) != formatted(other, each) for other in others if other != value):
+            return each
+    return style
 
 
 def style_alike(typed: list[float]) -> str:
