@@ -69,7 +69,16 @@ def _overlay(axes: Axes, curves: Tree, key: str) -> None:
     for label, curve in curves.items():
         if curve:
             axes.plot(curve[key], curve["density"], label=label, **LINES[label])
-    bare_density(axes, max(float(np.quantile(curves[label]["density"], 0.98)) for label in ("Data alone", "Posterior")))
+    near = 0.003 * np.ptp(axes.get_xlim()) if key == "value" else 0.0
+    bare_density(axes, max(_height(curves[label], key, near) for label in ("Data alone", "Posterior")))
+
+
+def _height(curve: Tree, key: str, near: float) -> float:
+    """A density that climbs towards an end of its range may have no bound, so it is read no nearer to that end."""
+    values, density = np.array(curve[key]), np.array(curve["density"])
+    peak = density.argmax()
+    away = np.abs(values - values[peak]) >= (near if peak in (0, density.size - 1) else 0)
+    return float(np.quantile(density[away] if away.any() else density, 0.98))
 
 
 def _updating(axis: EffectAxis, results: Tree, curves: Tree) -> Figure:
@@ -86,8 +95,8 @@ def _updating(axis: EffectAxis, results: Tree, curves: Tree) -> Figure:
     _overlay(panels["effect"], {label: each["effect"] for label, each in curves.items()}, "effect")
     figure.legend(*panels["effect"].get_legend_handles_labels(), loc="outside upper right", ncols=3)
     for arm in arms:
-        _overlay(panels[arm], {label: each["arms"][arm] for label, each in curves.items()}, "value")
         panels[arm].set(xlim=_arm_limits(prior["arms"], curves), xlabel=axis.endpoint["arm"]["words"].capitalize())
+        _overlay(panels[arm], {label: each["arms"][arm] for label, each in curves.items()}, "value")
         panels[arm].set_title(sentence_case(arm_label(axis.plan, arm, 45)))
         panels[arm].xaxis.set_major_locator(MaxNLocator(6))
     return figure

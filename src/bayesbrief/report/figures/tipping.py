@@ -39,8 +39,8 @@ def probability_name(results: Tree, beyond: float) -> str:
 
 
 def sentence_case(words: str) -> str:
-    """A name that has a capital, such as mAb-217, stays as it was typed."""
-    return words.capitalize() if words.islower() else words
+    """A name that has a capital or opens with a symbol, such as mAb-217 or β-blocker, stays as it was typed."""
+    return words.capitalize() if words.islower() and words[:2].isalpha() else words
 
 
 def legend_entries(panels: Iterable[Axes]) -> Tree:
