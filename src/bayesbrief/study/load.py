@@ -82,7 +82,7 @@ def located(folder: Path) -> Iterator[None]:
     except Refusal as refusal:
         document = read_yaml(folder / STUDY_FILE, str(folder / STUDY_FILE))
         # The files that a project's studies share lie outside the folder, and are named from here already.
-        placed = [folder, *(os.path.normpath(folder / name) for name in ("../templates", *SETTINGS_FILES))]
+        placed = [str(folder), *(os.path.normpath(folder / name) for name in ("../templates", *SETTINGS_FILES))]
         faults = [
             replace(fault, file=str(folder / fault.file))
             if fault.file and not any(map(Path(fault.file).is_relative_to, placed))
