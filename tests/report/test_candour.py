@@ -1,10 +1,13 @@
 """The documents say what would change a reader's mind about the answer. Expected figures are by hand, as noted."""
 
 import json
+import re
 from statistics import NormalDist
 
+import numpy as np
 import pytest
 from pages import page
+from scipy import stats
 from studies import FLAT, MONEY, betas, built, counts, endpoint, study, write_study
 
 from bayesbrief.pipeline.in_memory import build_in_memory
@@ -67,6 +70,7 @@ def test_a_boundary_is_told_from_an_observed_result_that_rounds_alike(tmp_path):
     assert "if the estimate is at least 1.960 (it was 1.958)" in text
     assert "This is an interim analysis of the data cut of 2026-03-01; the trial is still running." in text
     assert "Computed in part: the chance of each verdict" in text
+    assert "ESS in all" not in text and "ESS as a share" in text and "rough guide" not in text
     assert "whole numbers of events" not in text and "exact likelihood" not in text
 
 
@@ -99,6 +103,56 @@ def test_exposure_has_the_studys_unit(tmp_path):
         priors={"base": {"treatment": gamma, "control": gamma}},
     )
     assert "size of 600 patient-years, against 200" in messages(built(tmp_path, plan))["prior-outweighs-data"]
+
+
+def documents(root, plan, decision=MONEY):
+    artifacts = build_in_memory(write_study(root, plan, decision=decision), "briefing.html", "internal/memo.html")
+    briefing, memo = (page(artifacts[name].decode()).text for name in ("briefing.html", "internal/memo.html"))
+    return json.loads(artifacts["results.json"]), briefing, memo
+
+
+def test_a_rate_without_events_qualifies_each_comparison_with_its_standard_error(tmp_path):
+    arms = {"treatment_events": 0, "treatment_exposure": 1939, "control_events": 16, "control_exposure": 949}
+    gamma = {"kind": "gamma", "shape": 1, "rate": 1}
+    priors = {"base": {"treatment": gamma, "control": gamma}}
+    priors |= {name: {"effect": {"kind": "normal", "median": 1, "sd": sd}} for name, sd in (("a", 0.01), ("b", 0.02))}
+    plan = study(
+        endpoint=endpoint("rate_ratio") | {"unit": "person-years"},
+        evidence=[{"trial": "Main", **arms}],
+        priors=priors,
+        success={"beyond": 1, "probability": 0.975},
+    )
+    results, text, memo = documents(tmp_path, plan)
+    assert f"It carries {(1 / 0.5 + 1 / 16.5) / 0.02**2:,.0%} as much information as Main. " in text
+    said = [each["message"] for each in results["findings"] if each["code"] == "prior-outweighs-data"]
+    assert ["only a rough guide" in each for each in said] == [True, False]
+    assert "rough guide" in text.split("The conclusion rests on")[1].split("What the priors imply")[0]
+    assert "carries" not in text.split("derived by a fixed rule")[1].split("A smaller standard deviation")[0]
+    assert "0.5 added to each arm’s events" in text and " cell" not in text and "patients is not given" not in text
+    assert "ESS in all (person-years)" in text
+    # Under Gamma(1, 1) the count is geometric, so no event has a chance of 1 / 1940.
+    assert f"value is {2 / 1940:.3f}, which does not count as a conflict, because a single gamma" in text
+    assert "If Drug were no better than Placebo" in memo and "It reverses under the priors “a” and “b”." in memo
+
+
+def test_a_non_inferiority_trial_is_not_judged_by_superiority(tmp_path):
+    success = {"beyond": -2, "probability": 0.9}
+    plan = estimated(-1, 1, None, success=success, futility={"beyond": -2, "probability": 0.89})
+    plan["endpoint"] = endpoint("mean_difference", "higher", 0, -1) | {"unit": "%"}
+    plan["evidence"] = [plan["evidence"][0] | {"date": 2024}, {"trial": "Old", "estimate": 0, "se": 1, "date": 2020}]
+    look = {"n": {"treatment": 8, "control": 8}, "success": success}
+    plan["designs"] = {"next": {"prior": "base", "sd": 2, "looks": [look]}}
+    results, text, _ = documents(tmp_path, plan)
+    # The truth is Normal(−1, 1), and the next trial succeeds when its estimate passes the margin by 1.28 errors of 1.
+    truths = np.linspace(-8, 6, 140_000)
+    successes = stats.norm.pdf(truths, -1) * stats.norm.cdf(truths + 2 - stats.norm.ppf(0.9))
+    share = successes[truths > -2].sum() / successes.sum()
+    assert results["designs"]["next"]["beliefs"][0]["p_non_inferior_given_success"] == pytest.approx(share, abs=1e-5)
+    assert f"a success comes with true non-inferiority (MD > −2) with probability {share:.3f}." in text
+    assert f"which has no column here, is {PHI(1):.3f}." in text and f"regions, is {PHI(1):.3f} from Main" in text
+    assert text.count("Benefit here means superiority (MD > 0)") == 3
+    assert f"non-inferiority of {PHI(1):.3f}. The pool ends at {PHI(1.5 * 2**0.5):.3f}." in text
+    assert not re.search("[Aa]ny benefit", text) and "difference is −2%." in text and "Ruling out futility" in text
 
 
 def test_a_ratio_on_a_tie_rounds_up_whatever_its_logarithm_lost():

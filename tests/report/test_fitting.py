@@ -1,7 +1,10 @@
 """Names, tables, marks and labels that must fit their place, on small pages of their own."""
 
 import io
+import json
 import re
+from pathlib import Path
+from types import SimpleNamespace
 
 import docx
 import lxml.html
@@ -11,18 +14,27 @@ from documents import font_of, pdf_of, sections
 from jinja2 import Template
 from PIL import ImageFont
 from pypdf import PdfReader
+from scipy import stats
+from studies import betas, counts, study, write_study
 
 from bayesbrief.locations import TEMPLATES
+from bayesbrief.pipeline.in_memory import build_in_memory
 from bayesbrief.report.explorer import explorer
 from bayesbrief.report.figures.canvas import canvas, fitted, house_style, to_svg
 from bayesbrief.report.figures.marks import row_labels
+from bayesbrief.report.figures.money import _tornado
+from bayesbrief.report.figures.posterior import figures
+from bayesbrief.report.figures.tipping import sentence_case
 from bayesbrief.report.fonts import faces
-from bayesbrief.report.formats import shortened
+from bayesbrief.report.formats import formatted, shortened, style_apart
 from bayesbrief.report.images import svg_address
+from bayesbrief.report.overrides import Overrides
 from bayesbrief.report.pdf_text import runs
 from bayesbrief.report.word.markup import field
 from bayesbrief.report.word.tables import add_table
 from bayesbrief.spec.faults import Refusal
+from bayesbrief.study.load import located
+from bayesbrief.study.settings import load_settings
 
 OPINION = "The considered opinion of the independent scientific advisory committee, as recorded at meeting 1"
 
@@ -105,6 +117,42 @@ def test_every_run_of_a_field_has_its_style():
 )
 def test_a_name_is_cut_between_words_where_it_has_them(name, width, short):
     assert shortened(name, width) == short
+
+
+def test_the_arms_of_a_rare_event_fill_their_panels_under_their_own_names(tmp_path):
+    plan = study(treatment="mAb-217", evidence=[counts("Main", 0, 4037, 7, 2021)], priors={"base": betas(*[0.5] * 4)})
+    made = build_in_memory(write_study(tmp_path, plan), "results.json")
+    case = SimpleNamespace(artifacts={name: json.loads(made[name]) for name in made if name.endswith(".json")})
+    with house_style():
+        treated = next(figure for name, figure in figures(case) if name == "updating").axes[0]
+        assert treated.get_title("left") == "mAb-217"
+    assert 1 < treated.get_xlim()[1] / stats.beta.ppf(0.975, 7.5, 2014.5) < 2
+    assert 1 < treated.get_ylim()[1] / stats.beta.pdf(0, 1, 4038) < 3
+    assert [sentence_case(name) for name in ("oral PrEP", "β-blocker", "sham")] == ["oral PrEP", "β-blocker", "Sham"]
+
+
+def test_the_line_of_break_even_passes_behind_a_label():
+    bar = {"key": "cost", "low": {"input": 1, "expected_value": 9}, "high": {"input": 11, "expected_value": -1}}
+    inputs = {"prize": 10, "cost": 6, "currency": "USD", "cost_per_patient": None}
+    decision = {"tornado": {"bars": [bar]}, "model": "simple", "simple": {"expected_value": 4}, "inputs": inputs}
+    with house_style():
+        axes = _tornado(decision, "patients").axes[0]
+    assert {text.get_bbox_patch().get_facecolor() for text in axes.texts} == {(1, 1, 1, 1)}
+    assert axes.lines[-1].zorder < axes.texts[0].zorder
+
+
+@pytest.mark.parametrize(("value", "shown"), [(0.083604, "0.0836"), (0.50021, "0.5002"), (0.99997, "0.99997")])
+def test_a_tipping_point_has_the_digits_that_tell_it_from_its_neighbours(value, shown):
+    assert formatted(value, style_apart(value, [value, 0, 0.5, 1], "significant")) == shown
+
+
+@pytest.mark.parametrize(("name", "text"), [("templates/briefing/results.html", "{% if"), ("config.yaml", "logo: x")])
+def test_a_fault_in_a_shared_file_has_that_files_path(tmp_path, monkeypatch, name, text):
+    monkeypatch.chdir(tmp_path)
+    folder = write_study(Path(), study(), files={f"../{name}": text})
+    with pytest.raises(Refusal, match=f"^config/{name}, line 1"), located(folder):
+        load_settings(folder)
+        Overrides.of(folder, "briefing")
 
 
 def test_a_label_keeps_its_hyphens_and_its_two_lines_together():
