@@ -39,7 +39,8 @@ def probability_name(results: Tree, beyond: float) -> str:
 
 
 def sentence_case(words: str) -> str:
-    return words[:1].upper() + words[1:]
+    """A name that has a capital or opens with a symbol, such as mAb-217 or β-blocker, stays as it was typed."""
+    return words.capitalize() if words.islower() and words[:2].isalpha() else words
 
 
 def legend_entries(panels: Iterable[Axes]) -> Tree:
