@@ -5,7 +5,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from studies import betas, command, study, write_study
+from studies import MONEY, betas, command, study, write_study
 
 from bayesbrief.pipeline.exclusion import PROJECT_LOCK, taking_turns
 from bayesbrief.pipeline.watch import watch
@@ -48,17 +48,42 @@ def test_it_follows_edits_survives_bad_input_and_waits_for_a_run(tmp_path, monke
     assert results(tmp_path)["trials"]["Main"]["data"]["treatment_events"] == 30 and not notice.exists()
 
 
+def test_the_memo_follows_a_prior_and_a_failed_valuation_is_told(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    write_study(tmp_path, study(), decision=MONEY)
+    said = watch([])
+    assert "briefing.html is current" in next(said) and "memo.html is current" in next(said) and next(said)
+
+    write_study(tmp_path, study(priors={"base": betas(30, 70, 15, 85)}))
+    assert "briefing.html is current" in next(said) and "memo.html is current" in next(said)
+    chance = results(tmp_path)["priors"]["base"]["posterior"]["p_benefit"]
+    value = json.loads((tmp_path / "results/case/internal/decision.json").read_text())["simple"]["expected_value"]
+    assert chance < 0.5 and value == pytest.approx(chance * 2.47e9 * 0.7 - 123e6)
+
+    write_study(tmp_path, study())
+    monkeypatch.setattr("bayesbrief.analyses.decision.run", lambda case: 1 / 0)
+    assert "ZeroDivisionError" in next(said)
+    assert "memo.html" in (tmp_path / "results/case/internal/OUT-OF-DATE.txt").read_text()
+
+
 @pytest.mark.slow
 def test_it_leaves_what_a_run_would(tmp_path):
-    watched, run, target = tmp_path / "watched", tmp_path / "run", "results/case/briefing.html"
+    watched, run, targets = (
+        tmp_path / "watched",
+        tmp_path / "run",
+        ["results/case/briefing.html", "results/case/internal/memo.html"],
+    )
     for root in (watched, run):
-        write_study(root, study())
+        write_study(root, study(), decision=MONEY)
     watcher = [Path(sys.executable).with_name("bayesbrief"), "watch"]
     with subprocess.Popen(watcher, cwd=watched, stdout=subprocess.PIPE, text=True) as process:
         try:
-            assert "is current" in process.stdout.readline() and "Watching" in process.stdout.readline()
-            assert "Nothing to be done" in command(watched, "run", target).stderr
+            assert (
+                all("is current" in process.stdout.readline() for _ in targets)
+                and "Watching" in process.stdout.readline()
+            )
+            assert "Nothing to be done" in command(watched, "run", *targets).stderr
         finally:
             process.terminate()
-    assert command(run, "run", target).returncode == 0
+    assert command(run, "run", *targets).returncode == 0
     assert files(watched) == files(run)

@@ -1,21 +1,23 @@
 """Rebuilding the HTML documents on each save.
 
-Starting a job costs more than most stages do, so the stale ones run in this one warm process. They are the same jobs,
+Starting a job costs more than most stages do, so the stale ones run in this warm process. They are the same jobs,
 and leave the same receipts, logs and notices as under Snakemake.
 """
 
 import gc
+import multiprocessing
+import sys
 import time
 import traceback
 from collections.abc import Iterator
-from contextlib import redirect_stdout
+from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
 from pathlib import Path
 
 from bayesbrief.pipeline import job
 from bayesbrief.pipeline.exclusion import PROJECT_LOCK, taking_turns
 from bayesbrief.pipeline.index import post_index
 from bayesbrief.pipeline.project import Build, study_names
-from bayesbrief.pipeline.stages import MAKER, Stage, upstream
+from bayesbrief.pipeline.stages import MAKER, STAGES, Stage, upstream
 from bayesbrief.pipeline.status import post_notices
 from bayesbrief.pipeline.storage import fingerprint, read_record
 from bayesbrief.spec.files import matching
@@ -76,12 +78,34 @@ def _rebuild(name: str, always_report: bool) -> Iterator[str]:
     try:
         for document in documents:
             if build.why_stale(maker := MAKER[document]) or always_report:
-                for stage in (*upstream(maker), maker):
-                    _bring_up_to_date(stage, name)
+                with _valuing(name) if build.has_decision and not maker.internal else nullcontext():
+                    for stage in (*upstream(maker), maker):
+                        _bring_up_to_date(stage, name)
                 answer = "" if maker.internal else f" {read_record(build.results / 'results.json').get('answer')}"
                 yield f"{build.results / document} is current ({time.monotonic() - started:.1f} s).{answer}"
     finally:
         _announce(name)
+
+
+@contextmanager
+def _valuing(name: str) -> Iterator[None]:
+    """Meanwhile, run the memo's longest stage on another core. If it fails there, it fails again in its turn."""
+    valuation = STAGES["valuation"]
+    if sys.platform != "linux":  # Elsewhere it is not safe to fork.
+        yield
+        return
+    for stage in upstream(valuation):
+        _bring_up_to_date(stage, name)
+
+    def attempt() -> None:
+        with suppress(_Failed, OSError, KeyboardInterrupt):
+            _bring_up_to_date(valuation, name)
+
+    (beside := multiprocessing.get_context("fork").Process(target=attempt)).start()
+    try:
+        yield
+    finally:
+        beside.join()
 
 
 def _announce(name: str) -> None:
