@@ -11,6 +11,7 @@ import time
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, redirect_stdout, suppress
+from importlib import import_module
 from pathlib import Path
 
 from bayesbrief.pipeline import job
@@ -78,7 +79,10 @@ def _rebuild(name: str, always_report: bool) -> Iterator[str]:
     try:
         for document in documents:
             if build.why_stale(maker := MAKER[document]) or always_report:
-                with _valuing(name) if build.has_decision and not maker.internal else nullcontext():
+                with _beside(STAGES["design"], name):
+                    for stage in (STAGES["posterior"], STAGES["sampling"], STAGES["sensitivity"]):
+                        _bring_up_to_date(stage, name)
+                with _beside(STAGES["valuation"], name) if build.has_decision and not maker.internal else nullcontext():
                     for stage in (*upstream(maker), maker):
                         _bring_up_to_date(stage, name)
                 answer = "" if maker.internal else f" {read_record(build.results / 'results.json').get('answer')}"
@@ -88,18 +92,18 @@ def _rebuild(name: str, always_report: bool) -> Iterator[str]:
 
 
 @contextmanager
-def _valuing(name: str) -> Iterator[None]:
-    """Meanwhile, run the memo's longest stage on another core. If it fails there, it fails again in its turn."""
-    valuation = STAGES["valuation"]
-    if sys.platform != "linux":  # Elsewhere it is not safe to fork.
+def _beside(stage: Stage, name: str) -> Iterator[None]:
+    """Meanwhile, run a long stage on another core. If it fails there, it fails again in its turn."""
+    for earlier in upstream(stage):
+        _bring_up_to_date(earlier, name)
+    if sys.platform != "linux" or not Build(Path(), name).why_stale(stage):  # Only on Linux is it safe to fork.
         yield
         return
-    for stage in upstream(valuation):
-        _bring_up_to_date(stage, name)
+    import_module(f"bayesbrief.{stage.function.split(':')[0]}")  # Or each fork would import it anew.
 
     def attempt() -> None:
         with suppress(_Failed, OSError, KeyboardInterrupt):
-            _bring_up_to_date(valuation, name)
+            _bring_up_to_date(stage, name)
 
     (beside := multiprocessing.get_context("fork").Process(target=attempt)).start()
     try:
