@@ -9,7 +9,7 @@ import numpy as np
 from bayesbrief.analyses.case import Case
 from bayesbrief.analyses.design.characteristics import assurance
 from bayesbrief.analyses.design.information import after_learning, payoff_rule, prior_near
-from bayesbrief.analyses.design.proposal import Proposal, at_point, control_posterior, enumerable, is_benefit
+from bayesbrief.analyses.design.proposal import Proposal, at_point, control_posterior, enumerable, is_beyond
 from bayesbrief.analyses.design.protocol import SUCCESS
 from bayesbrief.analyses.design.rule import repeated
 from bayesbrief.analyses.design.solving import size_range
@@ -76,7 +76,7 @@ class Programme:
 
     def payoff(self, truths: Truths) -> Array:
         """What proceeding would be worth were each truth known."""
-        decision, wins = self.decision, is_benefit(truths, self.case.study.endpoint)
+        decision, wins = self.decision, is_beyond(truths, self.case.study.endpoint, self.benefit)
         if not self.proposal:
             return wins * decision.prize - decision.cost
         outcomes = self.proposal.protocol.outcomes(truths.control, truths.effect)

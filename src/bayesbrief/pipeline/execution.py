@@ -41,9 +41,9 @@ def case_for(stage: Stage, study: Study, folder: Path, inputs: Mapping[str, byte
 
 
 def execute(stage: Stage, study: Study, folder: Path, inputs: Mapping[str, bytes]) -> dict[str, bytes]:
-    module, name = stage.function.split(":")
+    name = stage.function.partition(":")[2]
     with located(folder):
-        outputs = getattr(import_module(f"bayesbrief.{module}"), name)(case_for(stage, study, folder, inputs))
+        outputs = getattr(import_module(stage.module), name)(case_for(stage, study, folder, inputs))
     if stage.internal and (leaks := [name for name in outputs if not name.startswith("internal/")]):
         raise AssertionError(f"a confidential stage may not write {leaks}")
     return {name: content if isinstance(content, bytes) else json_bytes(content) for name, content in outputs.items()}

@@ -31,6 +31,10 @@ class Stage:
     """Whether it is built only as a target of its own."""
 
     @property
+    def module(self) -> str:
+        return f"bayesbrief.{self.function.partition(':')[0]}"
+
+    @property
     def internal(self) -> bool:
         return self.outputs[0].startswith("internal/")
 

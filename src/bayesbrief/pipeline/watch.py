@@ -99,7 +99,7 @@ def _beside(stage: Stage, name: str) -> Iterator[None]:
     if sys.platform != "linux" or not Build(Path(), name).why_stale(stage):  # Only on Linux is it safe to fork.
         yield
         return
-    import_module(f"bayesbrief.{stage.function.split(':')[0]}")  # Or each fork would import it anew.
+    import_module(stage.module)  # Or each fork would import it anew.
 
     def attempt() -> None:
         with suppress(_Failed, OSError, KeyboardInterrupt):

@@ -46,7 +46,7 @@ _COMPILED = _Compiled()
 
 
 def _when_rendering(function: Callable[..., Any]) -> Callable[..., Any]:
-    """For a filter that reads the results. Jinja would run it on a literal while compiling, and keep the answer."""
+    """Jinja would run a filter on a literal while compiling, and keep one study's answer for the next."""
     return pass_context(lambda _, *arguments, **options: function(*arguments, **options))
 
 
@@ -66,6 +66,12 @@ def _at_margin(r: Value, analysis: Value) -> Value | None:
     return next(at_margin, None) if standard["basis"] == "margin" else None
 
 
+def _separate_margin(r: Value, analysis: Value) -> Value | None:
+    """The same, but only where the margin is not the threshold of benefit too."""
+    margin = _at_margin(r, analysis)
+    return margin if margin and margin["beyond"] != r["endpoint"]["thresholds"]["benefit"] else None
+
+
 def _alphabetical(items: Markup) -> Markup:
     """List items, one a line, each once."""
     lines = {line.strip() for line in items.splitlines()} - {""}
@@ -76,23 +82,25 @@ def environment(results: Tree, decision: Tree | None = None, figures: Tree | Non
     """Templates see the results as `r` and the macros as `m`. Only the memo's see the decision, as `d`."""
     jinja = templates(extensions=[_KeepSpaces], bytecode_cache=_COMPILED)
     r, outline = root("results.json", results), Outline()
-    jinja.filters |= {name: partial(_styled, name) for name in FORMATS}
-    jinja.filters |= {
-        "effect": _when_rendering(lambda value, endpoint=r["endpoint"]: number(value, raw(endpoint["format"]))),
+    filters: dict[str, Callable[..., Any]] = {name: partial(_styled, name) for name in FORMATS}
+    filters |= {
+        "effect": lambda value, endpoint=r["endpoint"]: number(value, raw(endpoint["format"])),
         "styled": lambda value, style: number(value, raw(style)),
         "against": lambda value, limit: number(value, probability_style(raw(value), raw(limit))),
         "apart": lambda value, other, style: number(value, style_apart(raw(value), [raw(other)], raw(style))),
         "among": lambda value, others: number(value, style_apart(raw(value), list(map(raw, others)), "significant")),
         "alike": lambda values: [number(each, style_alike(list(map(raw, values)))) for each in values],
         "sentence": lambda phrase: Markup(phrase[:1].upper()) + phrase[1:],
-        "markdown": _when_rendering(Markdown(jinja, r)),
+        "markdown": Markdown(jinja, r),
         "listing": _listing,
         "alphabetical": _alphabetical,
-        "at_margin": _when_rendering(partial(_at_margin, r)),
+        "at_margin": partial(_at_margin, r),
+        "separate_margin": partial(_separate_margin, r),
         "shortened": lambda name, width: shortened(raw(name), width),
         "raw": raw,
         "address": address,
     }
+    jinja.filters |= {name: _when_rendering(function) for name, function in filters.items()}
     jinja.globals |= {
         "r": r,
         "outline": outline,

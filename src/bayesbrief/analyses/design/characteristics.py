@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from bayesbrief.analyses.design.proposal import Proposal, at_point, is_benefit
+from bayesbrief.analyses.design.proposal import Proposal, at_point, is_beyond
 from bayesbrief.analyses.design.protocol import FUTILITY, SUCCESS, Protocol
 from bayesbrief.analyses.design.truths import Outlook
 from bayesbrief.analyses.summary import finite
@@ -33,13 +33,12 @@ def scenarios(proposal: Proposal, protocol: Protocol) -> Tree:
 def assurance(protocol: Protocol, outlook: Outlook, benefit: float | None = None) -> Tree:
     """`benefit` takes the place of the endpoint's threshold."""
     endpoint = protocol.endpoint
-    if benefit is not None:
-        thresholds = endpoint.thresholds.model_copy(update={"benefit": benefit})
-        endpoint = endpoint.model_copy(update={"thresholds": thresholds})
-    truths = outlook.truths(protocol, float(endpoint.measure.to_model(endpoint.thresholds.benefit)))
+    threshold = float(endpoint.measure.to_model(endpoint.thresholds.benefit if benefit is None else benefit))
+    truths = outlook.truths(protocol, threshold)
     outcomes = protocol.outcomes(truths.control, truths.effect)
     result = stopping(protocol, truths.average(outcomes))
-    both = float(np.clip(truths.average(outcomes[:, SUCCESS].sum(axis=0) * is_benefit(truths, endpoint)), 0, 1))
+    real = is_beyond(truths, endpoint, threshold)
+    both = float(np.clip(truths.average(outcomes[:, SUCCESS].sum(axis=0) * real), 0, 1))
     # Below this the quadrature's own error would decide the ratio.
     share = min(both / result["p_success"], 1.0) if result["p_success"] > 1e-5 else None
     return result | {"p_success_and_benefit": both, "p_benefit_given_success": share}

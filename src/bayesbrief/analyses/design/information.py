@@ -98,6 +98,11 @@ def payoff_rule(repeat: Protocol, truths: Truths, payoff: Array) -> Boundary:
     present = truths.weights > 0
     treated = future.treated(truths.effect, truths.control[:, None])[present]
     rows, logs, scaled = np.nonzero(present)[0], np.log(truths.weights[present]), (payoff[present] - low) / (high - low)
+    least, most = future.treatment.limits(0)
+    if not future.treatment.discrete:
+        # It may be that no result makes the payoff positive, or every one. Then the search ends where no truth leads.
+        mean, variance = future.treatment.moments(0, treated)
+        least, most = np.min(mean - margin(variance)), np.max(mean + margin(variance))
 
     def expected(totals: Array, untreated: Array) -> Array:
         """The posterior mean of the payoff, on a scale from 0 to 1."""
@@ -108,11 +113,7 @@ def payoff_rule(repeat: Protocol, truths: Truths, payoff: Array) -> Boundary:
                 terms += future.control.log_chance(0, truths.control, untreated[block, None])[:, rows]
             weights = np.exp(np.maximum(terms - terms.max(axis=1, keepdims=True), -80))
             results.append(weights @ scaled / weights.sum(axis=1))
-        if future.treatment.discrete:
-            return np.concatenate(results)
-        # It may be that no result makes the payoff positive, or every one. Then the search ends where no truth leads.
-        mean, variance = future.treatment.moments(0, treated)
-        below, above = totals < np.min(mean - margin(variance)), totals > np.max(mean + margin(variance))
+        below, above = totals < least, totals > most
         return np.where(below | above, repeat.endpoint.beyond(floats(below)), np.concatenate(results))
 
     return Boundary(future, repeat.endpoint, 0, expected, -low / (high - low), 0.0)

@@ -170,5 +170,6 @@ def at_point(protocol: Protocol, effect: float, control: float) -> Array:
     return protocol.outcomes(floats([control]), floats([[effect]]))[:, :, 0, 0]
 
 
-def is_benefit(truths: Truths, endpoint: Endpoint) -> Array:
-    return floats(endpoint.sign * (truths.effect - endpoint.measure.to_model(endpoint.thresholds.benefit)) > 0)
+def is_beyond(truths: Truths, endpoint: Endpoint, threshold: float) -> Array:
+    """`threshold` is on the model's scale."""
+    return floats(endpoint.sign * (truths.effect - threshold) > 0)

@@ -9,6 +9,7 @@ from bayesbrief.analyses.design.proposal import control_posterior, enumerable
 from bayesbrief.analyses.design.protocol import FUTILITY, SUCCESS, Protocol, analysis_of
 from bayesbrief.analyses.design.unknown_variances import Repeat
 from bayesbrief.analyses.summary import finite
+from bayesbrief.analyses.tipping import claimed
 from bayesbrief.endpoints.continuous import MeanArm
 from bayesbrief.endpoints.future import repetition
 from bayesbrief.endpoints.trial import ARMS
@@ -39,7 +40,6 @@ def own_rule(case: Case) -> Tree | None:
     if not (study.success or study.futility) or not (repeat := repeated(case)):
         return None
     protocol, control = repeat
-    protocol = protocol.with_rules([study.success], [[Prospect(**each.model_dump()) for each in study.futility]])
     median = finite(measure.to_natural(case.posterior(study.primary).effect.quantile(0.5)))
     marks = {endpoint.thresholds.harm: "harm", endpoint.thresholds.benefit: "benefit", measure.null: "no_effect"}
     marks = dict.fromkeys(endpoint.thresholds.also, "also") | ({median: "median"} if median else {}) | marks
@@ -52,6 +52,7 @@ def own_rule(case: Case) -> Tree | None:
         means = Repeat(treatment, untreated, control, case.beliefs[study.primary], endpoint)
         chances = floats(means.chances(study.success, study.futility, effects))
     else:
+        protocol = protocol.with_rules([study.success], [[Prospect(**each.model_dump()) for each in study.futility]])
         chances = protocol.outcomes(floats([control]), measure.to_model(effects)[None])[0, [SUCCESS, FUTILITY], 0]
     rows = [
         {
@@ -77,9 +78,8 @@ def own_rule(case: Case) -> Tree | None:
 def _useless(study: Study) -> tuple[float, float | None]:
     """The effect at which a success is false, and how often the criteria would allow one under a flat prior."""
     endpoint = study.endpoint
-    claims = [each.beyond for each in study.success]
     useless = endpoint.measure.null
-    if claims and all(endpoint.is_better(useless, claim) for claim in claims):
-        useless = max(claims, key=lambda claim: endpoint.sign * claim)
+    if study.success and endpoint.is_better(useless, claim := claimed(study)):
+        useless = claim
     levels = [each.probability for each in study.success if not endpoint.is_better(useless, each.beyond)]
     return useless, float(1 - Decimal(repr(max(levels)))) if levels else None
